@@ -1,0 +1,117 @@
+package protocol
+
+import "strings"
+
+// Kind says what an Event reports, and so which of its fields are set.
+// The values are stored: add to them, never change one.
+type Kind string
+
+// Events of a run.
+const (
+	KindPrompt       Kind = "prompt"        // State: a prompt was stored
+	KindStart        Kind = "start"         // State: a runtime took it up
+	KindText         Kind = "text"          // Text
+	KindThinking     Kind = "thinking"      // Text
+	KindToolStart    Kind = "tool_start"    // Tool: id and name
+	KindToolDelta    Kind = "tool_delta"    // Tool: id and name; Text: more of its arguments
+	KindToolRun      Kind = "tool_run"      // Tool: the arguments are complete
+	KindToolProgress Kind = "tool_progress" // Tool: id, name and elapsed time
+	KindToolEnd      Kind = "tool_end"      // Tool: with its result
+	KindTurnEnd      Kind = "turn_end"      // Text: the model's stop reason
+	KindSnapshot     Kind = "snapshot"      // State: replaces all that came before
+	KindError        Kind = "error"         // Outcome: shown to clients ahead of a failed run's end
+	KindEnd          Kind = "end"           // Outcome
+)
+
+// Events outside any run.
+const (
+	KindCreated  Kind = "created"  // Details
+	KindUpdated  Kind = "updated"  // Details
+	KindDeleted  Kind = "deleted"  // only Conversation
+	KindPresence Kind = "presence" // Presence
+	KindResync   Kind = "resync"   // events were missed that no snapshot replaces
+)
+
+// IsDelta reports whether events of this kind can be merged by joining their Text.
+func (k Kind) IsDelta() bool { return k == KindText || k == KindThinking || k == KindToolDelta }
+
+// SeqFenced numbers the end of a run that was ended by anyone but its owner.
+// It is above every number the owner can reach, so it overrules the owner.
+const SeqFenced uint64 = 1 << 48
+
+// Event is one thing that happened. It is never modified once published.
+type Event struct {
+	Kind         Kind   `json:"k"`
+	Conversation string `json:"c,omitempty"`
+	Run          string `json:"r,omitempty"`
+	RequestID    string `json:"q,omitempty"`
+	// Seq numbers a run's events without gaps: 0 is its prompt and 1 its start.
+	// A snapshot has the number of the last event that it includes.
+	Seq uint64 `json:"n,omitempty"`
+
+	Text     string        `json:"t,omitempty"`
+	Tool     *ToolCall     `json:"tool,omitempty"`
+	State    *Run          `json:"state,omitempty"`
+	Outcome  *Outcome      `json:"outcome,omitempty"`
+	Details  *Conversation `json:"details,omitempty"`
+	Presence Presence      `json:"presence,omitempty"`
+}
+
+// Event returns an event of the run as it stands: its prompt, start, snapshot, error or end.
+func (r *Run) Event(kind Kind) *Event {
+	e := &Event{Kind: kind, Conversation: r.Conversation, Run: r.ID, RequestID: r.Prompt.RequestID, Seq: r.Seq}
+	if kind == KindError || kind == KindEnd {
+		e.Outcome = new(r.Answer.Outcome)
+	} else {
+		e.State = r
+	}
+	if kind == KindPrompt {
+		e.Seq = 0
+	}
+	return e
+}
+
+// Size estimates the bytes that the event keeps alive.
+func (e *Event) Size() int {
+	const fixed = 192
+	size := fixed + len(e.Text)
+	if e.Tool != nil {
+		size += len(e.Tool.Arguments) + len(e.Tool.Output)
+	}
+	if r := e.State; r != nil {
+		size += len(r.Prompt.Text) + len(r.Answer.Content) + len(r.Answer.Thinking)
+		for _, call := range r.Answer.ToolCalls {
+			size += fixed + len(call.Arguments) + len(call.Output)
+		}
+	}
+	return size
+}
+
+// Continues reports whether e is a delta that adds to the same text as prev.
+func (e *Event) Continues(prev *Event) bool {
+	return e.Kind.IsDelta() && e.Kind == prev.Kind && e.Run == prev.Run &&
+		(e.Kind != KindToolDelta || e.Tool.ID == prev.Tool.ID)
+}
+
+// MergeDeltas joins each stretch of deltas that continue one another into one
+// event, which takes the stretch's last number.
+func MergeDeltas(events []*Event) []*Event {
+	var merged []*Event
+	for len(events) > 0 {
+		n := 1
+		for n < len(events) && events[n].Continues(events[0]) {
+			n++
+		}
+		last := events[n-1]
+		if n > 1 {
+			var text strings.Builder
+			for _, e := range events[:n] {
+				text.WriteString(e.Text)
+			}
+			last = new(*last)
+			last.Text = text.String()
+		}
+		merged, events = append(merged, last), events[n:]
+	}
+	return merged
+}

@@ -1,0 +1,148 @@
+package protocol
+
+import "time"
+
+// User is an identity. Everything stored or published belongs to one.
+type User struct {
+	Tenant string `json:"tenant"`
+	OpenID string `json:"open_id"`
+}
+
+// Conversation is what the gateway calls a session.
+type Conversation struct {
+	ID        string    `json:"id"`
+	Title     string    `json:"title"`
+	ActiveRun string    `json:"active_run,omitempty"` // the oldest run that has not ended
+	CreatedAt time.Time `json:"created_at"`
+	UpdatedAt time.Time `json:"updated_at"`
+}
+
+// Presence counts a user's open connections by channel.
+type Presence map[string]int
+
+// Status is the stage of a run's life.
+type Status string
+
+// A run moves from queued to running to one of the other three, and may skip running.
+const (
+	StatusQueued    Status = "queued"
+	StatusRunning   Status = "running"
+	StatusCompleted Status = "completed"
+	StatusCancelled Status = "cancelled"
+	StatusError     Status = "error"
+)
+
+// Ended reports whether the status is final.
+func (s Status) Ended() bool { return s != StatusQueued && s != StatusRunning }
+
+// FinishReason says why an answer stopped.
+type FinishReason string
+
+// The reasons an answer stops.
+const (
+	FinishStop      FinishReason = "stop"
+	FinishLength    FinishReason = "length"
+	FinishToolCalls FinishReason = "tool_calls" // the turn limit came while the model still wanted tools
+	FinishCancelled FinishReason = "cancelled"
+	FinishError     FinishReason = "error"
+)
+
+// Run is one prompt and as much of its answer as the events up to Seq gave.
+// A Run that has been published or returned from a store is never modified.
+type Run struct {
+	ID           string `json:"id"`
+	Conversation string `json:"conversation"`
+	Turn         int64  `json:"turn"` // place in the conversation, from 1
+	Status       Status `json:"status"`
+	Seq          uint64 `json:"seq"`
+	Prompt       Prompt `json:"prompt"`
+	Answer       Answer `json:"answer"`
+
+	// Times are the store's.
+	CreatedAt time.Time `json:"created_at"`
+	StartedAt time.Time `json:"started_at,omitzero"`
+	EndedAt   time.Time `json:"ended_at,omitzero"`
+}
+
+// Prompt is what a user asked, and how.
+type Prompt struct {
+	Text      string  `json:"text"`
+	Channel   string  `json:"channel"`
+	RequestID string  `json:"request_id,omitempty"`
+	UserID    string  `json:"user_id,omitempty"` // the userId of the sender's token
+	Options   Options `json:"options,omitzero"`
+}
+
+// Options adjust one run. A zero field leaves the choice to the runtime.
+type Options struct {
+	MaxTurns int `json:"max_turns,omitempty"`
+}
+
+// Answer is what a runtime produced.
+type Answer struct {
+	Model     string     `json:"model,omitempty"`
+	Content   string     `json:"content,omitempty"`
+	Thinking  string     `json:"thinking,omitempty"`
+	ToolCalls []ToolCall `json:"tool_calls,omitempty"`
+	Steps     int        `json:"steps,omitempty"` // model turns that have ended
+	Outcome   Outcome    `json:"outcome,omitzero"`
+}
+
+// Outcome is how a run ended.
+type Outcome struct {
+	Reason   FinishReason  `json:"reason"`
+	Usage    Usage         `json:"usage,omitzero"`
+	Error    *Error        `json:"error,omitempty"` // set when Reason is FinishError
+	Duration time.Duration `json:"duration,omitempty"`
+}
+
+// Status returns the status of a run that ended this way.
+func (o Outcome) Status() Status {
+	switch o.Reason {
+	case FinishCancelled:
+		return StatusCancelled
+	case FinishError:
+		return StatusError
+	default:
+		return StatusCompleted
+	}
+}
+
+// Usage counts a model's tokens.
+type Usage struct {
+	PromptTokens     int `json:"prompt_tokens"`
+	CompletionTokens int `json:"completion_tokens"`
+}
+
+// ToolStatus is the stage of a tool call.
+type ToolStatus string
+
+// The stages of a tool call, in order.
+const (
+	ToolStarted ToolStatus = "start"    // the model is writing its arguments
+	ToolRunning ToolStatus = "progress" // the tool is at work
+	ToolEnded   ToolStatus = "end"
+)
+
+// ToolCall is one use of a tool. In a run that has ended, every call has ended.
+type ToolCall struct {
+	ID        string        `json:"id"`
+	Name      string        `json:"name,omitempty"`
+	Status    ToolStatus    `json:"status,omitempty"`
+	Arguments string        `json:"arguments,omitempty"` // as the model wrote them, so perhaps not valid JSON
+	Output    string        `json:"output,omitempty"`
+	Failed    bool          `json:"failed,omitempty"`
+	Elapsed   time.Duration `json:"elapsed,omitempty"`
+
+	// Step is the model turn that made the call, from 0. ContentAt and ThinkingAt
+	// are how many bytes of each the answer held when the call began.
+	Step       int `json:"step,omitempty"`
+	ContentAt  int `json:"content_at,omitempty"`
+	ThinkingAt int `json:"thinking_at,omitempty"`
+}
+
+// Interrupted returns the call as it is recorded when its run ends before it does.
+func (c ToolCall) Interrupted() ToolCall {
+	c.Status, c.Failed, c.Output = ToolEnded, true, "The run ended before this tool call finished."
+	return c
+}
