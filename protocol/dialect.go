@@ -1,0 +1,88 @@
+package protocol
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+	"unicode/utf8"
+)
+
+// Dialect is a way of writing events for clients.
+type Dialect int
+
+const (
+	// Socket is the WebSocket's: one JSON object per event.
+	Socket Dialect = iota
+	// Gateway is the Chat API's: one Server-Sent Event.
+	Gateway
+
+	// Dialects is the number of dialects.
+	Dialects = iota
+)
+
+// Encode writes an event that a client resumes after with the given cursor.
+// The result is empty if the dialect has no form for the event.
+func (d Dialect) Encode(e *Event, cursor string) []byte {
+	if d == Gateway {
+		return encodeGateway(e, cursor)
+	}
+	return encodeSocket(e, cursor)
+}
+
+// marshal is for this package's own types, which always have a JSON form.
+func marshal(v any) []byte {
+	data, err := json.Marshal(v)
+	if err != nil {
+		panic(fmt.Sprintf("protocol: encode %T: %v", v, err))
+	}
+	return data
+}
+
+// wireTime is RFC 3339 in UTC with a fixed number of digits, so that times sort as text.
+func wireTime(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }
+
+func orNull(s string) *string {
+	if s == "" {
+		return nil
+	}
+	return &s
+}
+
+// input returns a call's arguments as a JSON value, or as a string if they are not one.
+func (c *ToolCall) input() any {
+	switch {
+	case c.Arguments == "" && c.Status != ToolStarted:
+		return struct{}{}
+	case json.Valid([]byte(c.Arguments)):
+		return json.RawMessage(c.Arguments)
+	default:
+		return c.Arguments
+	}
+}
+
+// viewCalls converts each tool call, given how many code points of the answer precede it.
+func viewCalls[T any](a *Answer, view func(call *ToolCall, offset int) T) []T {
+	views := make([]T, len(a.ToolCalls))
+	counted, offset := 0, 0
+	for i := range a.ToolCalls {
+		at := min(max(a.ToolCalls[i].ContentAt, counted), len(a.Content))
+		offset += utf8.RuneCountInString(a.Content[counted:at])
+		counted = at
+		views[i] = view(&a.ToolCalls[i], offset)
+	}
+	return views
+}
+
+type presenceData struct {
+	Connections int            `json:"connections"`
+	Channels    map[string]int `json:"channels"`
+}
+
+func (p Presence) data() presenceData {
+	data := presenceData{Channels: make(map[string]int, len(p))}
+	for channel, n := range p {
+		data.Connections += n
+		data.Channels[channel] = n
+	}
+	return data
+}

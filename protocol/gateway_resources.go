@@ -1,0 +1,108 @@
+package protocol
+
+import "cmp"
+
+// GatewaySession is a conversation as the Chat API shows it.
+type GatewaySession struct {
+	ID        string  `json:"id"`
+	Title     string  `json:"title"`
+	CreatedAt string  `json:"createdAt"`
+	UpdatedAt string  `json:"updatedAt"`
+	ActiveRun *string `json:"activeRunId"`
+}
+
+// NewGatewaySession converts a conversation.
+func NewGatewaySession(c *Conversation) GatewaySession {
+	return GatewaySession{c.ID, c.Title, wireTime(c.CreatedAt), wireTime(c.UpdatedAt), orNull(c.ActiveRun)}
+}
+
+// GatewayMessage is a prompt or an answer as the Chat API shows it.
+type GatewayMessage struct {
+	ID        string `json:"id"`
+	Run       string `json:"runId"`
+	Role      Role   `json:"role"`
+	Content   string `json:"content"`
+	Channel   string `json:"channel"`
+	Status    Status `json:"status"`
+	CreatedAt string `json:"createdAt"`
+	*gatewayAnswer
+}
+
+// NewGatewayMessage converts a run's prompt or answer.
+func NewGatewayMessage(r *Run, role Role) GatewayMessage {
+	m := GatewayMessage{ID: MessageID(r.ID, role), Run: r.ID, Role: role, Channel: r.Prompt.Channel, Status: r.Status}
+	if role == RoleAssistant {
+		m.Content, m.CreatedAt, m.gatewayAnswer = r.Answer.Content, wireTime(cmp.Or(r.StartedAt, r.EndedAt)), newGatewayAnswer(r)
+		return m
+	}
+	m.Content, m.CreatedAt = r.Prompt.Text, wireTime(r.CreatedAt)
+	if r.Status != StatusQueued {
+		m.Status = StatusCompleted
+	}
+	return m
+}
+
+type gatewayAnswer struct {
+	Model     string            `json:"model"`
+	Thinking  string            `json:"thinking"`
+	ToolCalls []gatewayToolCall `json:"toolCalls"`
+	Reason    FinishReason      `json:"finishReason,omitempty"`
+	Usage     *gatewayUsage     `json:"usage,omitempty"`
+	Error     *gatewayError     `json:"error,omitempty"`
+}
+
+func newGatewayAnswer(r *Run) *gatewayAnswer {
+	a := &gatewayAnswer{
+		Model: r.Answer.Model, Thinking: r.Answer.Thinking,
+		ToolCalls: viewCalls(&r.Answer, func(c *ToolCall, offset int) gatewayToolCall {
+			return gatewayToolCall{newGatewayTool(c), c.Status, c.input(), newGatewayToolResult(c), offset}
+		}),
+	}
+	if o := r.Answer.Outcome; r.Status.Ended() {
+		a.Reason, a.Usage, a.Error = o.Reason, newGatewayUsage(o.Usage), newGatewayError(o.Error)
+	}
+	return a
+}
+
+type gatewayToolCall struct {
+	gatewayTool
+	Status ToolStatus `json:"status"`
+	Input  any        `json:"input"`
+	gatewayToolResult
+	ContentOffset int `json:"contentOffset"`
+}
+
+type gatewayTool struct {
+	ID   string `json:"toolUseId"`
+	Name string `json:"toolName"`
+}
+
+func newGatewayTool(c *ToolCall) gatewayTool { return gatewayTool{c.ID, c.Name} }
+
+type gatewayToolResult struct {
+	Output     string `json:"output"`
+	IsError    bool   `json:"isError"`
+	DurationMS int64  `json:"durationMs"`
+}
+
+func newGatewayToolResult(c *ToolCall) gatewayToolResult {
+	return gatewayToolResult{c.Output, c.Failed, c.Elapsed.Milliseconds()}
+}
+
+type gatewayUsage struct {
+	PromptTokens     int `json:"promptTokens"`
+	CompletionTokens int `json:"completionTokens"`
+	TotalTokens      int `json:"totalTokens"`
+}
+
+func newGatewayUsage(u Usage) *gatewayUsage {
+	return &gatewayUsage{u.PromptTokens, u.CompletionTokens, u.PromptTokens + u.CompletionTokens}
+}
+
+type gatewayError struct {
+	Code       Code   `json:"code"`
+	Message    string `json:"message"`
+	RetryAfter int    `json:"retryAfter,omitempty"`
+}
+
+func newGatewayError(err *Error) *gatewayError { return (*gatewayError)(err) }

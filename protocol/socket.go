@@ -1,0 +1,206 @@
+package protocol
+
+import "time"
+
+// Types of the frames that a WebSocket client sends.
+const (
+	FrameSend        = "chat.send"
+	FrameCancel      = "chat.cancel"
+	FrameSubscribe   = "chat.subscribe"
+	FrameUnsubscribe = "chat.unsubscribe"
+	FramePong        = "pong"
+)
+
+// WebSocket close codes.
+const (
+	CloseResume       = 4000 // reconnect with the last cursor
+	CloseTokenExpired = 4001 // get a new token first
+)
+
+type frame struct {
+	Type         string `json:"type"`
+	Conversation string `json:"conversation_id,omitempty"`
+	Run          string `json:"run_id,omitempty"`
+	RequestID    string `json:"request_id,omitempty"`
+	Cursor       string `json:"cursor,omitempty"`
+	Timestamp    int64  `json:"timestamp,omitempty"`
+	Data         any    `json:"data,omitempty"`
+}
+
+// EstablishedFrame is the first frame on a socket.
+func EstablishedFrame(socketID string, now time.Time) []byte {
+	return marshal(frame{Type: "connection.established", Data: struct {
+		Session    string `json:"session_id"`
+		ServerTime string `json:"server_time"`
+	}{socketID, wireTime(now)}})
+}
+
+// PingFrame asks the client for a pong.
+func PingFrame(now time.Time) []byte {
+	return marshal(frame{Type: "ping", Timestamp: now.UnixMilli()})
+}
+
+// RefusalFrame answers a client's frame that was not carried out.
+func RefusalFrame(requestID string, err *Error) []byte {
+	return marshal(frame{Type: "chat.error", RequestID: requestID, Data: err})
+}
+
+func encodeSocket(e *Event, cursor string) []byte {
+	f := frame{Conversation: e.Conversation, Run: e.Run, RequestID: e.RequestID, Cursor: cursor}
+	switch e.Kind {
+	case KindText:
+		f.Type, f.Data = "chat.delta", socketDelta{Delta: e.Text}
+	case KindThinking:
+		f.Type, f.Data = "chat.thinking", socketDelta{Delta: e.Text}
+	case KindPrompt:
+		f.Type, f.Data = "chat.message", newSocketPrompt(e.State)
+	case KindStart:
+		f.Type, f.Data = "chat.start", newSocketStart(e.State)
+	case KindToolStart, KindToolDelta, KindToolRun, KindToolProgress, KindToolEnd:
+		f.Type, f.Data = "chat.tool_call", newSocketToolEvent(e)
+	case KindSnapshot:
+		f.Type, f.Data = "chat.snapshot", newSocketSnapshot(e.State)
+	case KindError:
+		f.Type, f.Data = "chat.error", e.Outcome.Error
+	case KindEnd:
+		f.Type, f.Data = "chat.end", newSocketEnd(e.Run, e.Outcome)
+	case KindCreated:
+		f.Type, f.Data = "conversation.created", newSocketConversation(e.Details)
+	case KindUpdated:
+		f.Type, f.Data = "conversation.updated", newSocketConversation(e.Details)
+	case KindDeleted:
+		f.Type, f.Data = "conversation.deleted", map[string]string{"id": e.Conversation}
+	case KindPresence:
+		f.Type, f.Data = "presence", e.Presence.data()
+	case KindResync:
+		f.Type = "resync"
+	default:
+		return nil
+	}
+	return marshal(&f)
+}
+
+type socketDelta struct {
+	Delta string `json:"delta"`
+	Index int    `json:"index"`
+}
+
+type socketPrompt struct {
+	ID        string `json:"id"`
+	Role      Role   `json:"role"`
+	Content   string `json:"content"`
+	Channel   string `json:"channel"`
+	CreatedAt string `json:"created_at"`
+}
+
+func newSocketPrompt(r *Run) socketPrompt {
+	return socketPrompt{MessageID(r.ID, RoleUser), RoleUser, r.Prompt.Text, r.Prompt.Channel, wireTime(r.CreatedAt)}
+}
+
+type socketStart struct {
+	Message      string `json:"message_id"`
+	Conversation string `json:"conversation_id"`
+	Model        string `json:"model"`
+	CreatedAt    string `json:"created_at"`
+}
+
+func newSocketStart(r *Run) socketStart {
+	return socketStart{MessageID(r.ID, RoleAssistant), r.Conversation, r.Answer.Model, wireTime(r.StartedAt)}
+}
+
+type socketToolCall struct {
+	Status         ToolStatus        `json:"status"`
+	ID             string            `json:"tool_call_id"`
+	Name           string            `json:"tool_name"`
+	Arguments      any               `json:"arguments,omitempty"`
+	ArgumentsDelta string            `json:"arguments_delta,omitempty"`
+	ElapsedSeconds *int              `json:"elapsed_seconds,omitempty"`
+	Result         *socketToolResult `json:"result,omitempty"`
+	DurationMS     *int64            `json:"duration_ms,omitempty"`
+	ContentOffset  *int              `json:"content_offset,omitempty"`
+}
+
+type socketToolResult struct {
+	Status string `json:"status"`
+	Output string `json:"output"`
+}
+
+func newSocketToolCall(c *ToolCall) socketToolCall {
+	call := socketToolCall{Status: c.Status, ID: c.ID, Name: c.Name, Arguments: c.input()}
+	switch c.Status {
+	case ToolStarted:
+	case ToolRunning:
+		call.ElapsedSeconds = new(int(c.Elapsed.Seconds()))
+	case ToolEnded:
+		call.Result, call.DurationMS = &socketToolResult{"success", c.Output}, new(c.Elapsed.Milliseconds())
+		if c.Failed {
+			call.Result.Status = "error"
+		}
+	}
+	return call
+}
+
+func newSocketToolEvent(e *Event) socketToolCall {
+	call := newSocketToolCall(e.Tool)
+	switch e.Kind {
+	case KindToolDelta:
+		call.Status, call.Arguments, call.ArgumentsDelta = "delta", nil, e.Text
+	case KindToolProgress:
+		call.Arguments = nil
+	default:
+	}
+	return call
+}
+
+type socketSnapshot struct {
+	Message   string           `json:"message_id"`
+	Model     string           `json:"model"`
+	Status    Status           `json:"status"`
+	Content   string           `json:"content"`
+	Thinking  string           `json:"thinking"`
+	ToolCalls []socketToolCall `json:"tool_calls"`
+	Approvals [0]struct{}      `json:"approvals"` // no runtime asks for approval
+	Prompt    socketPrompt     `json:"prompt"`
+}
+
+func newSocketSnapshot(r *Run) socketSnapshot {
+	return socketSnapshot{
+		Message: MessageID(r.ID, RoleAssistant), Model: r.Answer.Model, Status: r.Status,
+		Content: r.Answer.Content, Thinking: r.Answer.Thinking, Prompt: newSocketPrompt(r),
+		ToolCalls: viewCalls(&r.Answer, func(c *ToolCall, offset int) socketToolCall {
+			call := newSocketToolCall(c)
+			call.ContentOffset = &offset
+			return call
+		}),
+	}
+}
+
+type socketEnd struct {
+	Message    string       `json:"message_id"`
+	Status     Status       `json:"status"`
+	Reason     FinishReason `json:"finish_reason"`
+	DurationMS int64        `json:"duration_ms"`
+	Usage      socketUsage  `json:"usage"`
+}
+
+type socketUsage struct {
+	Usage
+	TotalTokens int `json:"total_tokens"`
+}
+
+func newSocketEnd(runID string, o *Outcome) socketEnd {
+	usage := socketUsage{o.Usage, o.Usage.PromptTokens + o.Usage.CompletionTokens}
+	return socketEnd{MessageID(runID, RoleAssistant), o.Status(), o.Reason, o.Duration.Milliseconds(), usage}
+}
+
+type socketConversation struct {
+	ID        string  `json:"id"`
+	Title     string  `json:"title"`
+	CreatedAt string  `json:"created_at"`
+	UpdatedAt string  `json:"updated_at"`
+	ActiveRun *string `json:"active_run_id"`
+}
+
+func newSocketConversation(c *Conversation) socketConversation {
+	return socketConversation{c.ID, c.Title, wireTime(c.CreatedAt), wireTime(c.UpdatedAt), orNull(c.ActiveRun)}
+}
