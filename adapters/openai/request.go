@@ -1,0 +1,84 @@
+package openai
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/larkpal/larkpal/hub/agent"
+	"github.com/larkpal/larkpal/protocol"
+)
+
+// request holds only what every provider takes. Token limits, tool_choice and
+// the switches for thinking all differ, and are left to the provider's defaults.
+type request struct {
+	Model         string         `json:"model"`
+	Messages      []message      `json:"messages"`
+	Tools         []function     `json:"tools,omitempty"`
+	Stream        bool           `json:"stream"`
+	StreamOptions *streamOptions `json:"stream_options,omitempty"`
+}
+
+type streamOptions struct {
+	IncludeUsage bool `json:"include_usage"`
+}
+
+type message struct {
+	Role       string     `json:"role"`
+	Content    string     `json:"content"` // Ark needs it even when it is empty
+	Reasoning  *string    `json:"reasoning_content,omitempty"`
+	ToolCalls  []function `json:"tool_calls,omitempty"`
+	ToolCallID string     `json:"tool_call_id,omitempty"`
+}
+
+// function is the envelope of both a tool and a call of one.
+type function struct {
+	ID       string       `json:"id,omitempty"`
+	Type     string       `json:"type"`
+	Function functionBody `json:"function"`
+}
+
+type functionBody struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description,omitempty"`
+	Parameters  json.RawMessage `json:"parameters,omitempty"`
+	Arguments   string          `json:"arguments,omitempty"`
+}
+
+func (c *Client) newRequest(req agent.Request) request {
+	r := request{Model: c.model, Stream: true}
+	if !c.noStreamOptions.Load() {
+		r.StreamOptions = &streamOptions{IncludeUsage: true}
+	}
+	for _, t := range req.Tools {
+		r.Tools = append(r.Tools, function{Type: "function", Function: functionBody{Name: t.Name, Description: t.Description, Parameters: t.Parameters}})
+	}
+	if req.System != "" {
+		r.Messages = append(r.Messages, message{Role: "system", Content: req.System})
+	}
+	replay := c.replaysReasoning(req)
+	for _, m := range req.Messages {
+		turn := message{Role: string(m.Role), Content: m.Text}
+		if replay && m.Role == protocol.RoleAssistant {
+			turn.Reasoning = &m.Thinking
+		}
+		for _, call := range m.Calls {
+			turn.ToolCalls = append(turn.ToolCalls, function{ID: call.ID, Type: "function", Function: functionBody{Name: call.Name, Arguments: call.Arguments}})
+		}
+		r.Messages = append(r.Messages, turn)
+		for _, call := range m.Calls {
+			r.Messages = append(r.Messages, message{Role: "tool", Content: call.Result, ToolCallID: call.ID})
+		}
+	}
+	return r
+}
+
+// replaysReasoning decides for a whole request, because DeepSeek wants the field
+// on all of the model's messages, also those for which it did not reason.
+func (c *Client) replaysReasoning(req agent.Request) bool {
+	if c.replay != ReplayTools {
+		return c.replay == ReplayAlways
+	}
+	reasoned := slices.ContainsFunc(req.Messages, func(m agent.Message) bool { return m.Thinking != "" })
+	called := slices.ContainsFunc(req.Messages, func(m agent.Message) bool { return len(m.Calls) > 0 })
+	return reasoned && (called || len(req.Tools) > 0)
+}

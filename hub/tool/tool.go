@@ -1,0 +1,57 @@
+// Package tool describes the functions that a model may call, and where they come from.
+package tool
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"hash/crc32"
+	"regexp"
+	"strings"
+)
+
+// Tool is a function that a model may call.
+type Tool struct {
+	// Name is unique in its Source, and [LegalName] leaves it as it is.
+	Name        string
+	Description string
+	// Parameters is the JSON Schema of the arguments.
+	Parameters json.RawMessage
+
+	// Call runs the tool with a JSON object that has not been checked against
+	// Parameters. It may be called concurrently, and must return soon after ctx
+	// ends. The model and the user both see the output, or the error's text.
+	Call func(ctx context.Context, arguments json.RawMessage) (output string, err error)
+}
+
+// Source offers tools. It is safe for concurrent use.
+type Source interface {
+	// Tools is called at the start of each run, which waits for it.
+	// The caller does not modify the result.
+	Tools(ctx context.Context) ([]Tool, error)
+}
+
+// List is a Source whose tools never change.
+type List []Tool
+
+// Tools returns the list.
+func (l List) Tools(context.Context) ([]Tool, error) { return l, nil }
+
+const maxName = 64
+
+var illegal = regexp.MustCompile(`[^a-zA-Z0-9_-]+`)
+
+// LegalName returns a name that model providers accept: 1 to 64 ASCII letters,
+// digits, "_" and "-". A name that has to change gains a checksum of the original,
+// which keeps it apart from similar names and the same from one run to the next.
+func LegalName(name string) string {
+	if name != "" && len(name) <= maxName && !illegal.MatchString(name) {
+		return name
+	}
+	stem := strings.Trim(illegal.ReplaceAllString(name, "_"), "_")
+	if stem == "" {
+		stem = "tool"
+	}
+	suffix := fmt.Sprintf("_%08x", crc32.ChecksumIEEE([]byte(name)))
+	return stem[:min(len(stem), maxName-len(suffix))] + suffix
+}
