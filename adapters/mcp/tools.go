@@ -71,21 +71,13 @@ func (c *Client) call(ctx context.Context, params *sdk.CallToolParams) (string, 
 	case ctx.Err() != nil:
 		return "", ctx.Err()
 	}
-	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && refusal.Code == jsonrpc.CodeInvalidParams {
-		return "", errors.New(refusal.Message)
+	const rejectedByTransport = -32005 // made up by the SDK, not sent by a server
+	if answer, ok := errors.AsType[*jsonrpc.Error](err); ok && answer.Code != rejectedByTransport {
+		return "", errors.New(answer.Message)
 	}
 	c.log.Warn("MCP tool call failed", "tool", params.Name, "error", withoutURLs(err.Error()))
 	c.await(ctx, c.discover()) // so that the model's next try has a session that works
-	return "", describe(err)
-}
-
-// describe tells the model what the server said, but nothing of the network between.
-func describe(err error) error {
-	const rejectedByTransport = -32005 // made up by the SDK, not sent by a server
-	if answer, ok := errors.AsType[*jsonrpc.Error](err); ok && answer.Code != rejectedByTransport {
-		return errors.New(answer.Message)
-	}
-	return errors.New("the connection to the MCP server failed; the tool may or may not have run")
+	return "", errors.New("the connection to the MCP server failed; the tool may or may not have run")
 }
 
 // resultText returns a result as text, with a note in place of each part that has none.

@@ -172,10 +172,10 @@ func (d *decoder) end(cause error, stray []byte) *failure {
 	case d.finished:
 		d.calls.flush(d.to)
 		return nil
-	case len(stray) == 0:
-		return &failure{code: protocol.CodeModelUnreachable, summary: "the model's answer was cut off", cause: cause, transient: true}
 	case parseComplaint(stray).message != "":
 		return rejection(http.StatusOK, stray)
+	case len(stray) == 0 || d.started || !errors.Is(cause, io.EOF):
+		return &failure{code: protocol.CodeModelUnreachable, summary: "the model's answer was cut off", cause: cause, transient: true}
 	default:
 		return malformed("the provider did not answer with a stream of chat completions; check the base URL")
 	}
