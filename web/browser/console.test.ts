@@ -1,0 +1,225 @@
+import type { BrowserContext, Page } from "playwright-core";
+import { beforeEach, expect, test } from "vitest";
+import type { HistoryPage } from "../src/client/wire";
+import { chromiumPath, openBrowser } from "./chromium";
+import { LarkPal } from "./larkpal";
+import { serve, serveModel } from "./loopback";
+
+const NO_CHROMIUM = "Chromium was not found: put it on PATH or name it in CHROMIUM_PATH";
+if (!chromiumPath) {
+  if (process.env.CI === "true") throw new Error(NO_CHROMIUM);
+  process.stderr.write(`Skipping the browser tests. ${NO_CHROMIUM}.\n`);
+}
+beforeEach(({ skip }) => skip(!chromiumPath, NO_CHROMIUM));
+
+const input = (tab: Page) => tab.getByRole("textbox", { name: "Message" });
+const button = (tab: Page, name: string) => tab.getByRole("button", { name, exact: true });
+const exchanges = (tab: Page, status: string) => tab.locator(`article[data-status=${status}]`);
+const answerText = async (tab: Page) => (await tab.locator("[data-markdown]").allInnerTexts()).join("\n");
+const token = (tab: Page) => tab.evaluate(() => localStorage.getItem("larkpal.token") ?? "");
+
+async function openTab(browser: BrowserContext, url: string): Promise<Page> {
+  const tab = await browser.newPage();
+  await tab.goto(url);
+  return tab;
+}
+
+async function twoTabs(server: LarkPal): Promise<[Page, Page]> {
+  const browser = await openBrowser();
+  const tabs = await Promise.all([openTab(browser, server.link), openTab(browser, server.link)]);
+  for (const tab of tabs) await tab.getByText("2 devices").waitFor();
+  return tabs;
+}
+
+async function ask(tab: Page, prompt: string): Promise<void> {
+  await input(tab).fill(prompt);
+  await input(tab).press("Enter");
+}
+
+async function storedTexts(tab: Page, role: string): Promise<string[]> {
+  const url = new URL(tab.url());
+  const response = await fetch(
+    `${url.origin}/api/chat/history?limit=200&session_id=${url.pathname.slice("/c/".length)}`,
+    {
+      headers: { Authorization: `Bearer ${await token(tab)}` },
+    },
+  );
+  const { messages } = (await response.json()) as HistoryPage;
+  return messages.filter((message) => message.role === role).map((message) => message.content);
+}
+
+/** Copying gives an answer's Markdown as the tab holds it. */
+async function expectStoredAnswers(tab: Page): Promise<void> {
+  await tab.bringToFront();
+  const held = [];
+  for (const copy of await tab.locator("article footer > button[data-icon]").all()) {
+    await copy.click();
+    await copy.and(button(tab, "Copied")).waitFor();
+    held.push(await tab.evaluate(() => navigator.clipboard.readText()));
+  }
+  expect(held).not.toEqual([]);
+  expect(held).toEqual((await storedTexts(tab, "assistant")).filter(Boolean));
+}
+
+test("an answer streams to two tabs, also across a reload", async () => {
+  const tabs = await twoTabs(await new LarkPal().start());
+  const [asker, watcher] = tabs;
+  expect(asker.url()).not.toContain("code");
+
+  await ask(asker, "你好 😀, what can you do?");
+  await Promise.all(tabs.map((tab) => tab.getByText(/Running · [12] s/).waitFor()));
+  const before = await answerText(watcher);
+  expect(before).not.toBe("");
+  expect(watcher.url()).toBe(asker.url());
+
+  await watcher.reload();
+  await exchanges(watcher, "running").waitFor();
+  expect(await answerText(watcher)).toContain(before);
+
+  for (const tab of tabs) {
+    await exchanges(tab, "completed").waitFor();
+    await tab.locator("[data-markdown] + [data-tool=done] + [data-markdown]").waitFor();
+    await tab.getByRole("link", { name: "你好 😀" }).waitFor();
+    await expectStoredAnswers(tab);
+  }
+  expect(await answerText(watcher)).toBe(await answerText(asker));
+});
+
+test("the other tab stops an answer, sees the queued prompt run, and deletes the conversation", async () => {
+  const tabs = await twoTabs(await new LarkPal().start());
+  const [asker, other] = tabs;
+  await ask(asker, "first");
+  await ask(asker, "second");
+  await exchanges(other, "queued").getByText("second").waitFor();
+  await other.locator("[data-markdown]").waitFor();
+  await button(other, "Stop").click();
+  for (const tab of tabs) {
+    await exchanges(tab, "cancelled").getByText("Stopped").waitFor();
+    await exchanges(tab, "completed").waitFor();
+    await expectStoredAnswers(tab);
+  }
+
+  await input(asker).fill("a draft");
+  await other.getByRole("link", { name: "first" }).hover();
+  await button(other, "Delete").click();
+  await other.getByRole("alertdialog").getByRole("button", { name: "Delete" }).click();
+  for (const tab of tabs) await tab.getByText("Your conversations will appear here.").waitFor();
+  expect(await input(asker).inputValue()).toBe("a draft");
+});
+
+test.for(["SIGTERM", "SIGKILL"] as const)(
+  "both tabs resume after %s, and a prompt written meanwhile runs once",
+  async (signal) => {
+    const server = await new LarkPal().start();
+    const tabs = await twoTabs(server);
+    await ask(tabs[0], "before");
+    await tabs[1].getByText(/Running · [12] s/).waitFor();
+    await server.stop(signal);
+    for (const tab of tabs) await tab.getByText("Reconnecting…").waitFor();
+    await ask(tabs[1], "meanwhile");
+    await tabs[1].getByText("Will be sent once connected").waitFor();
+
+    await server.start();
+    for (const tab of tabs) {
+      await exchanges(tab, "completed").getByText("meanwhile", { exact: true }).first().waitFor({ timeout: 60_000 });
+      expect(await exchanges(tab, "running").count()).toBe(0);
+      await expectStoredAnswers(tab);
+    }
+    expect(await storedTexts(tabs[0], "user")).toEqual(["before", "meanwhile"]);
+  },
+);
+
+test("what a model writes stays text and loads nothing", async () => {
+  const requests: unknown[] = [];
+  const elsewhere = await serve((request, response) => response.end(String(requests.push(request.url))));
+  const markup = [
+    `<script src="${elsewhere}/script"></script>`,
+    `<img src="${elsewhere}/img" onerror="document.title='ran'">`,
+    `<iframe src="${elsewhere}/frame"></iframe>`,
+    `<style>@import "${elsewhere}/style";</style>`,
+    "[click](javascript:document.title='ran')",
+  ];
+  const answer = [...markup, `![inline](${elsewhere}/inline) ![named][ref]`, `[ref]: ${elsewhere}/ref`].join("\n\n");
+  const server = await new LarkPal(await serveModel(() => answer.match(/.{1,9}/gs) ?? [], 10)).start();
+  const tab = await openTab(await openBrowser(), server.link);
+  await ask(tab, markup.join(" "));
+  await exchanges(tab, "completed").waitFor();
+
+  for (const text of markup) expect(await answerText(tab)).toContain(text);
+  expect(await tab.locator("article :is(script, img, iframe, style, a:not([href^='http://']))").count()).toBe(0);
+  expect(await tab.getByRole("link", { name: "named" }).getAttribute("rel")).toContain("noreferrer");
+  expect(requests).toEqual([]);
+});
+
+test("streaming follows the end until the reader scrolls away", async () => {
+  const endless = function* () {
+    for (let i = 0; i < 3000; i++) yield `Paragraph ${i}.\n\n`;
+  };
+  const server = await new LarkPal(await serveModel(endless, 20)).start();
+  const tab = await openTab(await openBrowser(), server.link);
+  const top = () => tab.getByRole("log").evaluate((log) => log.scrollTop);
+  await ask(tab, "go on");
+  await expect.poll(top).toBeGreaterThan(1000);
+
+  await tab.getByRole("log").hover();
+  await tab.mouse.wheel(0, -100_000);
+  await expect.poll(top).toBe(0);
+  const shown = await tab.locator("[data-markdown] p").count();
+  await tab.getByText(`Paragraph ${shown + 30}.`).waitFor();
+  expect(await top()).toBe(0);
+
+  await button(tab, "Jump to the latest").click();
+  const resumedAt = await top();
+  await expect.poll(top).toBeGreaterThan(resumedAt + 500);
+});
+
+test("earlier messages load above what is being read", async () => {
+  const server = await new LarkPal(await serveModel(() => ["ok"])).start();
+  const tab = await openTab(await openBrowser(), server.link);
+  for (let i = 0; i < 30; i++) await ask(tab, `prompt ${i}`);
+  await exchanges(tab, "completed").nth(29).waitFor();
+  await tab.reload();
+  await exchanges(tab, "completed").nth(24).waitFor();
+
+  await button(tab, "Show earlier messages").scrollIntoViewIfNeeded();
+  await button(tab, "Jump to the latest").waitFor();
+  const reading = tab.getByText("prompt 5", { exact: true });
+  const place = await reading.boundingBox();
+  await button(tab, "Show earlier messages").click();
+  await exchanges(tab, "completed").nth(29).waitFor();
+  expect((await reading.boundingBox())?.y).toBeCloseTo(place?.y ?? NaN, -1);
+});
+
+test("Enter does not send during composition, and a draft survives a reload", async () => {
+  const server = await new LarkPal().start();
+  const browser = await openBrowser();
+  const tab = await openTab(browser, server.link);
+  await input(tab).fill("打");
+  const devtools = await browser.newCDPSession(tab);
+  await devtools.send("Input.imeSetComposition", { text: "zi", selectionStart: 2, selectionEnd: 2 });
+  await devtools.send("Input.dispatchKeyEvent", { type: "rawKeyDown", key: "Enter" });
+  await devtools.send("Input.insertText", { text: "字" });
+  await tab.reload();
+  expect(await input(tab).inputValue()).toBe("打字");
+});
+
+test("a used link or a stale token leads to sign-in, where a pasted token works", async () => {
+  const server = await new LarkPal().start();
+  const first = await openTab(await openBrowser(), server.link);
+  await input(first).fill("a draft");
+  const valid = await token(first);
+
+  const stranger = await openTab(await openBrowser({ locale: "zh-CN" }), server.link);
+  await stranger.getByText("此链接已被使用或已过期。").waitFor();
+  await stranger.getByText("larkpal token --link").waitFor();
+
+  await first.evaluate((stale) => localStorage.setItem("larkpal.token", stale), `${valid}stale`);
+  await first.reload();
+  await first.getByText("Your sign-in has expired.").waitFor();
+  await first.getByLabel("paste a token").fill("not-a-token");
+  await button(first, "Sign in").click();
+  await first.getByText("This token is not valid").waitFor();
+  await first.getByLabel("paste a token").fill(valid);
+  await button(first, "Sign in").click();
+  expect(await input(first).inputValue()).toBe("a draft");
+});

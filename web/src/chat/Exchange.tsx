@@ -1,0 +1,89 @@
+import { Brain } from "lucide-react";
+import { Fragment, memo } from "react";
+import type { Chat } from "../client/chat";
+import { hasEnded, type Run } from "../client/run";
+import { Markdown } from "../markdown/Markdown";
+import { t } from "../text";
+import { Alert } from "../ui/Alert";
+import { Button } from "../ui/Button";
+import { CopyButton } from "../ui/CopyButton";
+import styles from "./Exchange.module.css";
+import { Fold } from "./Fold";
+import { Prompt } from "./Prompt";
+import { ToolCard } from "./ToolCard";
+
+/** A prompt and its answer. */
+export const Exchange = memo(function Exchange({ chat, run }: { chat: Chat; run: Run }) {
+  const queued = run.status === "queued";
+  return (
+    <article className={styles.exchange} data-status={run.status}>
+      <Prompt text={run.prompt} waiting={queued}>
+        {run.channel !== "web" && <span>{t.via(run.channel)}</span>}
+        {queued && (
+          <>
+            <span>{t.queued}</span>
+            <Button variant="link" onClick={() => void chat.cancel(run)}>
+              {t.cancel}
+            </Button>
+          </>
+        )}
+      </Prompt>
+      {!queued && <Answer run={run} />}
+    </article>
+  );
+});
+
+function Answer({ run }: { run: Run }) {
+  const { content, thinking, toolCalls } = run;
+  const running = !hasEnded(run);
+
+  return (
+    <div className={styles.answer} aria-busy={running}>
+      {thinking && (
+        <div className={styles.thinking}>
+          <Fold
+            summary={
+              <>
+                <Brain />
+                {running && !content && toolCalls.length === 0 ? t.thinking : t.thoughts}
+              </>
+            }
+          >
+            <p>{thinking}</p>
+          </Fold>
+        </div>
+      )}
+      {[...toolCalls, undefined].map((call, i) => {
+        const before = content.slice(toolCalls[i - 1]?.at, call?.at);
+        return (
+          <Fragment key={i}>
+            {before.trim() && <Markdown source={before} streaming={running && !call} />}
+            {call && <ToolCard call={call} />}
+          </Fragment>
+        );
+      })}
+      {run.status === "error" && (
+        <Alert tone="danger">
+          {t.failed} {run.error && `${run.error.message} (${run.error.code})`}
+        </Alert>
+      )}
+      {running ? (
+        <footer>
+          <span role="img" aria-label={t.answering} className={styles.pulse} />
+        </footer>
+      ) : (
+        <Outcome run={run} />
+      )}
+    </div>
+  );
+}
+
+function Outcome({ run: { content, finishReason, model, totalTokens } }: { run: Run }) {
+  return (
+    <footer>
+      {content && <CopyButton text={content} />}
+      {finishReason && finishReason !== "stop" && finishReason !== "error" && <strong>{t.finish[finishReason]}</strong>}
+      <span>{[model, totalTokens && t.tokens(totalTokens)].filter(Boolean).join(" · ")}</span>
+    </footer>
+  );
+}

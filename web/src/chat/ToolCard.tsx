@@ -1,0 +1,47 @@
+import { CircleCheck, CircleX } from "lucide-react";
+import { memo } from "react";
+import type { ToolCall } from "../client/run";
+import { t } from "../text";
+import { Spinner } from "../ui/Spinner";
+import styles from "./Exchange.module.css";
+import { Fold } from "./Fold";
+
+const PREVIEW_LENGTH = 120;
+
+export const ToolCard = memo(function ToolCard({ call }: { call: ToolCall }) {
+  const state = call.status !== "end" ? call.status : call.failed ? "failed" : "done";
+  const input = typeof call.input === "string" ? call.input : JSON.stringify(call.input, null, 2);
+  const seconds = (call.elapsedMs / 1000).toFixed(call.status === "end" ? 1 : 0);
+  const summary = (
+    <>
+      {state === "done" ? <CircleCheck /> : state === "failed" ? <CircleX /> : <Spinner label={t.tool[state]} />}
+      <strong>{call.name}</strong>
+      <code>{input.slice(0, PREVIEW_LENGTH)}</code>
+      <span>
+        {t.tool[state]}
+        {state !== "start" && ` · ${t.seconds(seconds)}`}
+      </span>
+    </>
+  );
+
+  return (
+    <section className={styles.tool} data-tool={state}>
+      <Fold summary={summary}>
+        <dl>
+          <dt>{t.tool.input}</dt>
+          <dd>
+            <pre tabIndex={0}>{input}</pre>
+          </dd>
+          {call.output && (
+            <>
+              <dt>{t.tool.output}</dt>
+              <dd>
+                <pre tabIndex={0}>{call.output}</pre>
+              </dd>
+            </>
+          )}
+        </dl>
+      </Fold>
+    </section>
+  );
+});

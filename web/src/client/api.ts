@@ -1,0 +1,64 @@
+import { ErrorCode, type ConversationPage, type Failure, type HistoryPage } from "./wire";
+
+const TIMEOUT_MS = 30_000;
+
+/** A request that LarkPal refused. Any other error means that it gave no answer. */
+export class ApiError extends Error {
+  readonly code: number;
+
+  constructor(failure: Failure) {
+    super(failure.message);
+    this.code = failure.code;
+  }
+}
+
+export function hasCode(error: unknown, code: number): boolean {
+  return error instanceof ApiError && error.code === code;
+}
+
+async function request(method: string, path: string, token: string | null, body?: object): Promise<unknown> {
+  const response = await fetch(`/api/chat/${path}`, {
+    method,
+    headers: { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) },
+    body: body && JSON.stringify(body),
+    signal: AbortSignal.timeout(TIMEOUT_MS),
+  });
+  if (!response.ok) throw new ApiError((await response.json()) as Failure);
+  return response.status === 204 ? undefined : response.json();
+}
+
+/** Spends the code of a sign-in link on a token. */
+export async function exchangeCode(code: string): Promise<string> {
+  return ((await request("POST", "sign-in", null, { code })) as { token: string }).token;
+}
+
+/** The Chat API, for one user. */
+export interface Api {
+  checkToken(): Promise<unknown>;
+  conversations(cursor: string | null): Promise<ConversationPage>;
+  history(conversationId: string, cursor: string | null): Promise<HistoryPage>;
+  remove(conversationId: string): Promise<unknown>;
+  cancel(conversationId: string, runId: string): Promise<unknown>;
+}
+
+export function createApi(token: string, onExpired?: () => void): Api {
+  async function call<T>(method: string, path: string, body?: object): Promise<T> {
+    try {
+      return (await request(method, path, token, body)) as T;
+    } catch (error) {
+      if (hasCode(error, ErrorCode.unauthenticated)) onExpired?.();
+      throw error;
+    }
+  }
+  const query = (cursor: string | null, more = {}) =>
+    new URLSearchParams({ ...more, ...(cursor && { cursor }) }).toString();
+  const session = (id: string) => `sessions/${encodeURIComponent(id)}`;
+
+  return {
+    checkToken: () => call("GET", "sessions?limit=1"),
+    conversations: (cursor) => call("GET", `sessions?${query(cursor)}`),
+    history: (id, cursor) => call("GET", `history?${query(cursor, { session_id: id })}`),
+    remove: (id) => call("DELETE", session(id)),
+    cancel: (id, runId) => call("POST", `${session(id)}/cancel`, { runId }),
+  };
+}

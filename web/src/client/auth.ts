@@ -1,0 +1,97 @@
+import { createApi, exchangeCode, hasCode } from "./api";
+import { problemOf, type Problem } from "./problem";
+import { Store } from "./store";
+import { ErrorCode } from "./wire";
+
+const TOKEN_KEY = "larkpal.token";
+/** How long a tab that lost the race for a link's code waits for the winner to store the token. */
+const OTHER_TAB_WAIT_MS = 1500;
+
+interface AuthState {
+  token: string | null;
+  busy: boolean;
+  problem: Problem | null;
+}
+
+/** The token, which all tabs of the browser share. */
+export class Auth extends Store<AuthState> {
+  constructor() {
+    super({ token: null, busy: false, problem: null });
+    addEventListener("storage", (event) => {
+      if (event.key === TOKEN_KEY || event.key === null) this.#useStored();
+    });
+    addEventListener("hashchange", () => void this.#readAddress());
+    void this.#readAddress();
+  }
+
+  /** Signs in with a token or a sign-in link that the user pasted. */
+  async paste(text: string): Promise<void> {
+    const code = codeIn(text);
+    if (code) return this.#signIn("bad-link", () => exchangeCode(code));
+    if (!/^[!-~]+$/.test(text)) return this.set({ problem: { kind: "bad-token" } });
+    return this.#signIn("bad-token", async () => {
+      await createApi(text).checkToken();
+      return text;
+    });
+  }
+
+  /** Leaves the stored token alone, since another tab may just have renewed it. */
+  expire(token: string): void {
+    if (token === this.state.token) this.set({ token: null, problem: { kind: "expired" } });
+  }
+
+  signOut(): void {
+    localStorage.removeItem(TOKEN_KEY);
+    this.#useStored();
+  }
+
+  async #readAddress(): Promise<void> {
+    const code = codeIn(location.hash);
+    if (!code) return this.#useStored();
+    await this.#signIn("bad-link", async () => {
+      try {
+        return await exchangeCode(code);
+      } catch (error) {
+        if (!localStorage.getItem(TOKEN_KEY)) await new Promise((resolve) => setTimeout(resolve, OTHER_TAB_WAIT_MS));
+        if (!localStorage.getItem(TOKEN_KEY)) throw error;
+        return null;
+      }
+    });
+    // A code that never reached the server is still good for a reload.
+    if (this.state.problem?.kind !== "unreachable") history.replaceState(null, "", location.pathname + location.search);
+  }
+
+  /** `obtain` returns a new token, or null to use the stored one. */
+  async #signIn(rejection: "bad-link" | "bad-token", obtain: () => Promise<string | null>): Promise<void> {
+    this.set({ busy: true, problem: null });
+    try {
+      const token = await obtain();
+      if (token) localStorage.setItem(TOKEN_KEY, token);
+      this.#useStored();
+    } catch (error) {
+      this.set({
+        busy: false,
+        problem: hasCode(error, ErrorCode.unauthenticated) ? { kind: rejection } : problemOf(error),
+      });
+    }
+  }
+
+  #useStored(): void {
+    this.set({ token: localStorage.getItem(TOKEN_KEY), busy: false, problem: null });
+  }
+}
+
+function codeIn(link: string): string | null {
+  return new URLSearchParams(link.split("#")[1]).get("code");
+}
+
+/** Names the user of a token, and stays the same when the token is renewed. */
+export function userOf(token: string): string {
+  try {
+    const payload = (token.split(".")[1] ?? "").replaceAll("-", "+").replaceAll("_", "/");
+    const { tenantKey, openId } = JSON.parse(atob(payload)) as Record<string, unknown>;
+    return JSON.stringify([tenantKey, openId]);
+  } catch {
+    return ""; // The server will refuse this token.
+  }
+}

@@ -1,0 +1,176 @@
+import { hasCode, type Api } from "./api";
+import { Connection, type DropReason } from "./connection";
+import { Conversations } from "./conversations";
+import { Drafts } from "./drafts";
+import { Outbox } from "./outbox";
+import { problemOf, type Problem } from "./problem";
+import type { Run } from "./run";
+import { Shelf } from "./shelf";
+import { Store } from "./store";
+import { Thread } from "./thread";
+import { ErrorCode, type Frame, type Presence, type RunFrame } from "./wire";
+
+export interface ChatOptions {
+  api: Api;
+  /** With the token. */
+  socketUrl: string;
+  /** Keeps one user's unsent text from another who signs in here. */
+  user: string;
+  tabStorage: Storage;
+  browserStorage: Storage;
+  /** The chat has opened a conversation, or the start page, of its own accord. */
+  onNavigate: (conversationId: string | null) => void;
+  onExpired: () => void;
+}
+
+interface ChatState {
+  link: "connecting" | "open" | "reconnecting";
+  presence: Presence | null;
+  notice: Problem | null;
+}
+
+/** One user's chat: routes the frames of one socket to the stores that a view watches. */
+export class Chat extends Store<ChatState> {
+  readonly conversations: Conversations;
+  readonly thread: Thread;
+  readonly drafts: Drafts;
+  readonly outbox: Outbox;
+  readonly connection: Connection;
+  readonly #options: ChatOptions;
+
+  constructor(options: ChatOptions) {
+    super({ link: "connecting", presence: null, notice: null });
+    const { api, user, tabStorage, browserStorage } = options;
+    const shelf = (storage: Storage, name: string) => new Shelf(storage, `larkpal.${name}.${user}.`);
+    this.#options = options;
+    this.conversations = new Conversations(api);
+    this.thread = new Thread(api, (id) => this.#forget(id));
+    this.drafts = new Drafts(shelf(tabStorage, "draft"), shelf(browserStorage, "draft"));
+    this.outbox = new Outbox(shelf(browserStorage, "outbox"), (frame) => this.connection.send(frame));
+    this.connection = new Connection(options.socketUrl, {
+      onOpen: (resumed) => this.#connected(resumed),
+      onFrame: (frame) => this.#receive(frame),
+      onDrop: (reason) => this.#dropped(reason),
+    });
+  }
+
+  /** Shows a conversation, or with null the start page. */
+  open(conversationId: string | null): void {
+    if (conversationId === this.thread.state.conversationId) return;
+    this.dismissNotice();
+    this.drafts.open(conversationId);
+    void this.thread.open(conversationId);
+  }
+
+  /** Sends the draft. */
+  send(): void {
+    const text = this.drafts.state.text;
+    if (!text.trim()) return;
+    const fits = this.outbox.add(this.thread.state.conversationId, text);
+    if (fits) this.drafts.write("");
+    this.set({ notice: fits ? null : { kind: "too-large" } });
+  }
+
+  /** Moves a refused prompt back into the draft. */
+  edit(key: string): void {
+    this.drafts.restore(this.outbox.remove(key)?.text ?? "");
+  }
+
+  async cancel(run: Run): Promise<void> {
+    try {
+      await this.#options.api.cancel(run.conversationId, run.id);
+    } catch (error) {
+      this.set({ notice: problemOf(error) });
+    }
+  }
+
+  async remove(conversationId: string): Promise<void> {
+    try {
+      await this.#options.api.remove(conversationId);
+    } catch (error) {
+      if (!hasCode(error, ErrorCode.notFound)) return this.set({ notice: problemOf(error) });
+    }
+    this.#forget(conversationId);
+    this.dismissNotice();
+  }
+
+  dismissNotice(): void {
+    this.set({ notice: null });
+  }
+
+  #connected(resumed: boolean): void {
+    this.set({ link: "open" });
+    // What was loaded before the socket opened may have changed in between.
+    for (const list of [this.conversations, this.thread]) {
+      if (!resumed) void list.reload();
+      else if (list.state.status === "failed") void list.loadMore();
+    }
+    this.outbox.resend();
+  }
+
+  #dropped(reason: DropReason): void {
+    this.set({ link: "reconnecting", presence: null });
+    switch (reason) {
+      case "expired":
+        return this.#options.onExpired();
+      case "refused":
+        // The Api reports an expired token itself. Any other failure is the outage that is being waited out.
+        return void this.#options.api.checkToken().catch(() => undefined);
+      case "too-large":
+        for (const { key } of this.outbox.state.prompts) {
+          this.outbox.refuse(key, { kind: "too-large" });
+        }
+    }
+  }
+
+  #receive(frame: Frame): void {
+    if ("run_id" in frame) return this.#receiveRun(frame);
+    switch (frame.type) {
+      case "conversation.created":
+      case "conversation.updated": {
+        const { id, title, updated_at: updatedAt, active_run_id: activeRunId } = frame.data;
+        return this.conversations.change(id, { id, title, updatedAt, activeRunId });
+      }
+      case "conversation.deleted":
+        return this.#forget(frame.data.id);
+      case "presence":
+        return this.set({ presence: frame.data });
+      case "chat.error":
+        return this.outbox.refuse(frame.request_id ?? "", { kind: "refused", ...frame.data });
+      case "resync":
+        void this.conversations.reload();
+        void this.thread.reload();
+    }
+  }
+
+  #receiveRun(frame: RunFrame): void {
+    const begun = this.thread.apply(frame);
+    const own = this.outbox.acknowledge(frame.request_id ?? "", frame.conversation_id);
+    if (this.thread.state.conversationId !== null) return;
+    // The start page goes to the conversation that it began, or while it is idle to one that is active elsewhere.
+    if (own?.conversationId === null) this.#moveTo(frame.conversation_id, this.drafts.take());
+    else if (begun && !own && this.#isIdle(begun)) this.#moveTo(frame.conversation_id, "");
+  }
+
+  /** Whether the start page holds nothing but perhaps a copy of the draft that another tab has just sent. */
+  #isIdle(begun: Run): boolean {
+    const waiting = this.outbox.state.prompts.some((prompt) => prompt.conversationId === null);
+    return !waiting && ["", begun.prompt].includes(this.drafts.state.text);
+  }
+
+  /** Handles a conversation that is gone. What was written for it moves to the start page. */
+  #forget(conversationId: string): void {
+    this.conversations.change(conversationId, null);
+    this.thread.forget(conversationId);
+    this.outbox.forget(conversationId);
+    if (conversationId !== this.thread.state.conversationId) return;
+    this.#moveTo(null, this.drafts.take());
+    this.set({ notice: { kind: "gone" } });
+  }
+
+  #moveTo(conversationId: string | null, draft: string): void {
+    this.open(conversationId);
+    this.drafts.restore(draft);
+    this.#options.onNavigate(conversationId);
+  }
+}

@@ -1,0 +1,12 @@
+import { ApiError } from "./api";
+import type { Failure } from "./wire";
+
+/** Something to tell the user, in a form that a view can put in the user's language. */
+export type Problem =
+  | { kind: "too-large" | "gone" | "unreachable" | "expired" | "bad-link" | "bad-token" }
+  | ({ kind: "refused" } & Failure);
+
+export function problemOf(error: unknown): Problem {
+  if (error instanceof ApiError) return { kind: "refused", code: error.code, message: error.message };
+  return { kind: "unreachable" };
+}

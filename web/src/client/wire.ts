@@ -1,0 +1,119 @@
+// What the server sends, as far as the console reads it. See docs/protocol.md.
+
+export const MAX_FRAME_BYTES = 1 << 20;
+
+export const ErrorCode = { invalid: 10000, unauthenticated: 10001, notFound: 10003, unavailable: 10008 } as const;
+
+export type RunStatus = "queued" | "running" | "completed" | "cancelled" | "error";
+export type FinishReason = "stop" | "length" | "tool_calls" | "cancelled" | "error";
+export type ToolStatus = "start" | "progress" | "end";
+
+export interface Failure {
+  code: number;
+  message: string;
+}
+
+export interface Conversation {
+  id: string;
+  title: string;
+  updatedAt: string;
+  activeRunId: string | null;
+}
+
+export interface ConversationPage {
+  sessions: Conversation[];
+  nextCursor: string | null;
+}
+
+export interface StoredToolCall {
+  toolUseId: string;
+  toolName: string;
+  status: ToolStatus;
+  input: unknown;
+  output: string;
+  isError: boolean;
+  durationMs: number;
+  contentOffset: number;
+}
+
+export interface Message {
+  runId: string;
+  role: "user" | "assistant";
+  content: string;
+  channel: string;
+  status: RunStatus;
+  createdAt: string;
+  model?: string;
+  thinking?: string;
+  toolCalls?: StoredToolCall[];
+  finishReason?: FinishReason;
+  usage?: { totalTokens: number };
+  error?: Failure;
+}
+
+export interface HistoryPage {
+  messages: Message[];
+  nextCursor: string | null;
+}
+
+export interface Presence {
+  connections: number;
+  channels: Record<string, number>;
+}
+
+export interface PromptData {
+  content: string;
+  channel: string;
+  created_at: string;
+}
+
+export interface ToolCallData {
+  status: ToolStatus | "delta";
+  tool_call_id: string;
+  tool_name: string;
+  arguments?: unknown;
+  arguments_delta?: string;
+  elapsed_seconds?: number;
+  result?: { status: "success" | "error"; output: string };
+  duration_ms?: number;
+}
+
+interface SnapshotData {
+  model: string;
+  status: RunStatus;
+  content: string;
+  thinking: string;
+  tool_calls: (ToolCallData & { content_offset: number })[];
+  prompt: PromptData;
+}
+
+export type RunEvent =
+  | { type: "chat.message"; data: PromptData }
+  | { type: "chat.start"; data: { model: string } }
+  | { type: "chat.delta" | "chat.thinking"; data: { delta: string } }
+  | { type: "chat.tool_call"; data: ToolCallData }
+  | { type: "chat.snapshot"; data: SnapshotData }
+  | { type: "chat.error"; data: Failure }
+  | { type: "chat.end"; data: { status: RunStatus; finish_reason: FinishReason; usage: { total_tokens: number } } };
+
+export type RunFrame = RunEvent & { conversation_id: string; run_id: string; request_id?: string };
+
+type OtherFrame =
+  | { type: "connection.established" | "ping" | "resync" }
+  | { type: "presence"; data: Presence }
+  | { type: "chat.error"; request_id?: string; data: Failure }
+  | { type: "conversation.deleted"; data: { id: string } }
+  | {
+      type: "conversation.created" | "conversation.updated";
+      data: { id: string; title: string; updated_at: string; active_run_id: string | null };
+    };
+
+export type Frame = (RunFrame | OtherFrame) & { cursor?: string };
+
+export type ClientFrame =
+  | { type: "pong" }
+  | {
+      type: "chat.send";
+      request_id: string;
+      data: { message: string; conversation_id?: string; idempotency_key: string };
+    };

@@ -1,0 +1,28 @@
+import react from "@vitejs/plugin-react";
+import { defineConfig } from "vitest/config";
+
+// `npm run dev` serves the console in front of a LarkPal on its default port.
+const server = "http://localhost:3000";
+
+export default defineConfig({
+  plugins: [react()],
+  // A build empties dist, then copies public into it. That restores the .gitkeep which go:embed needs in a fresh clone.
+  publicDir: "public",
+  build: { assetsInlineLimit: 0 }, // The content security policy allows no data: URLs.
+  server: { proxy: { "/api": { target: server }, "/ws": { target: server, ws: true } } },
+  test: {
+    testTimeout: 120_000,
+    projects: [
+      { extends: true, test: { name: "unit", include: ["src/**/*.test.{ts,tsx}"], setupFiles: "src/testSetup.ts" } },
+      {
+        extends: true,
+        test: {
+          name: "browser",
+          include: ["browser/*.test.ts"],
+          fileParallelism: false,
+          expect: { poll: { timeout: 30_000 } },
+        },
+      },
+    ],
+  },
+});
