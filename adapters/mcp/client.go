@@ -92,7 +92,8 @@ func (c *Client) Tools(ctx context.Context) ([]tool.Tool, error) {
 	return known.tools, known.err
 }
 
-// Close ends the calls in progress and disconnects. It may be called again.
+// Close ends the calls in progress and disconnects, which can take five seconds
+// if the server does not answer. It may be called again.
 func (c *Client) Close() error {
 	c.mu.Lock()
 	c.stop() // under the lock, so that no discovery starts after it

@@ -243,6 +243,7 @@ func TestAServerThatComesAndGoes(t *testing.T) {
 }
 
 func TestAServerThatHangsDoesNotHoldUpRuns(t *testing.T) {
+	t.Parallel()
 	h := newHost(t, func(*sdk.Server) http.Handler {
 		return http.HandlerFunc(func(http.ResponseWriter, *http.Request) { <-t.Context().Done() })
 	})
@@ -257,6 +258,7 @@ func TestAServerThatHangsDoesNotHoldUpRuns(t *testing.T) {
 }
 
 func TestCancelAndCloseEndACall(t *testing.T) {
+	t.Parallel()
 	overEachTransport(t, func(t *testing.T, h *host) {
 		interrupt := make(chan func(), 1)
 		h.start(map[string]sdk.ToolHandler{"stuck": func(ctx context.Context, _ *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
