@@ -59,14 +59,14 @@ type Event struct {
 
 // Event returns an event of the run as it stands: its prompt, start, snapshot, error or end.
 func (r *Run) Event(kind Kind) *Event {
+	if kind == KindPrompt {
+		r = r.Queued()
+	}
 	e := &Event{Kind: kind, Conversation: r.Conversation, Run: r.ID, RequestID: r.Prompt.RequestID, Seq: r.Seq}
 	if kind == KindError || kind == KindEnd {
 		e.Outcome = new(r.Answer.Outcome)
 	} else {
 		e.State = r
-	}
-	if kind == KindPrompt {
-		e.Seq = 0
 	}
 	return e
 }

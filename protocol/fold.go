@@ -113,3 +113,8 @@ func (r *Run) Ended(outcome Outcome, seq uint64) *Run {
 	f.Apply(&Event{Kind: KindEnd, Seq: seq, Outcome: &outcome})
 	return f.Run()
 }
+
+// Queued returns the run as it was when its prompt was stored.
+func (r *Run) Queued() *Run {
+	return &Run{ID: r.ID, Conversation: r.Conversation, Turn: r.Turn, Status: StatusQueued, Prompt: r.Prompt, CreatedAt: r.CreatedAt}
+}

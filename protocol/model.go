@@ -33,7 +33,9 @@ const (
 )
 
 // Ended reports whether the status is final.
-func (s Status) Ended() bool { return s != StatusQueued && s != StatusRunning }
+func (s Status) Ended() bool {
+	return s == StatusCompleted || s == StatusCancelled || s == StatusError
+}
 
 // FinishReason says why an answer stopped.
 type FinishReason string

@@ -1,0 +1,213 @@
+package hub
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/larkpal/larkpal/protocol"
+)
+
+// maxMissedRuns is how many ended runs one catch-up repeats. Beyond it the reader gets a resync.
+const maxMissedRuns = 200
+
+// catchUp brings a reader to a place in the log without using the log, one run
+// at a time so that it holds little.
+//
+// A reader may be cut off after any entry. So every entry but the last carries
+// the cursor that the reader came with, which would start this catch-up again.
+type catchUp struct {
+	topic    *topic
+	scope    filter
+	from, to cursor
+	open     []*protocol.Run   // as they were at to, oldest first
+	heads    map[string]cursor // to, as it reads in each conversation that has an open run
+
+	resuming bool   // the reader was here before, so it also needs the runs that have ended since
+	replay   bool   // it has from.run exactly up to from.seq
+	repeat   string // a run to send even if it ended long ago
+
+	planned bool
+	resync  bool
+	todo    []missedRun
+}
+
+type missedRun struct {
+	id    string
+	state *protocol.Run // nil until it is needed
+}
+
+// catchUpLocked returns a catch-up to the head of the log for a new reader.
+func (t *topic) catchUpLocked(scope filter) *catchUp {
+	c := &catchUp{topic: t, scope: scope, to: t.positionLocked(""), heads: map[string]cursor{}}
+	c.from = c.to.portable()
+	for id, conversation := range t.conversations {
+		if len(conversation.open) == 0 || !scope.includes(id) {
+			continue
+		}
+		c.heads[id] = t.positionLocked(id)
+		for _, r := range conversation.open {
+			if scope.coversRun(id, r.id) {
+				c.open = append(c.open, r.fold.Run())
+			}
+		}
+	}
+	slices.SortFunc(c.open, func(a, b *protocol.Run) int {
+		return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(a.Turn, b.Turn))
+	})
+	return c
+}
+
+// resume says that the reader has been as far as from; if exact, no further.
+func (c *catchUp) resume(from cursor, exact bool) {
+	c.from, c.resuming, c.replay = from.portable(), true, exact
+}
+
+func (c *catchUp) empty() bool { return !c.resuming && c.repeat == "" && len(c.open) == 0 }
+
+// next returns the entries for one more run, perhaps none.
+func (c *catchUp) next(ctx context.Context) (entries []*Entry, done bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, archiveTimeout)
+	defer cancel()
+	if !c.planned {
+		if err := c.plan(ctx); err != nil {
+			return nil, false, err
+		}
+		c.planned = true
+	}
+	to := c.to
+	switch {
+	case c.resync:
+		c.resync, entries = false, []*Entry{{Event: &protocol.Event{Kind: protocol.KindResync}, cursor: c.from}}
+	case len(c.todo) > 0:
+		run := c.todo[0].state
+		if run == nil {
+			if run, err = c.stored(ctx, c.todo[0].id); err != nil {
+				return nil, false, err
+			}
+		}
+		if c.todo = c.todo[1:]; run != nil {
+			entries = c.tell(ctx, run)
+			to.run, to.seq = run.ID, run.Seq
+			to = cmp.Or(c.heads[run.Conversation], to)
+		}
+	}
+	if done = len(c.todo) == 0; done && len(entries) > 0 {
+		entries[len(entries)-1].cursor = to
+	}
+	return entries, done, nil
+}
+
+// plan lists the runs to tell: the cursor's own, those that ended, and the open ones.
+func (c *catchUp) plan(ctx context.Context) error {
+	c.resync = c.resuming && c.scope.all
+	own, err := c.planRun(ctx, cmp.Or(c.scope.run, c.repeat, c.from.run))
+	if err != nil {
+		return err
+	}
+	if c.resuming && c.scope.run == "" {
+		if err := c.planEnded(ctx, own); err != nil {
+			return err
+		}
+	}
+	for _, run := range c.open {
+		if own == nil || run.ID != own.ID {
+			c.todo = append(c.todo, missedRun{run.ID, run})
+		}
+	}
+	return nil
+}
+
+// planRun lists the run that the reader names, and returns it if it is in scope.
+func (c *catchUp) planRun(ctx context.Context, id string) (*protocol.Run, error) {
+	if id == "" {
+		return nil, nil
+	}
+	if at := slices.IndexFunc(c.open, func(run *protocol.Run) bool { return run.ID == id }); at >= 0 {
+		c.todo = append(c.todo, missedRun{id, c.open[at]})
+		return c.open[at], nil
+	}
+	run, err := c.stored(ctx, id)
+	switch {
+	case err != nil:
+		return nil, err
+	case run == nil && c.scope.run != "":
+		return nil, protocol.Errorf(protocol.CodeNotFound, "the conversation has been deleted")
+	case run == nil:
+		c.resync = true
+		return nil, nil
+	case !c.scope.coversRun(run.Conversation, id):
+		return nil, nil
+	case !run.Status.Ended() || !c.topic.isPast(id, run.EndedAt, c.to.offset):
+		run = run.Queued() // this log has yet to tell it, and will do so from the start
+	}
+	c.todo = append(c.todo, missedRun{id, run})
+	return run, nil
+}
+
+func (c *catchUp) planEnded(ctx context.Context, own *protocol.Run) error {
+	t := c.topic
+	ended, err := t.hub.archive.EndedRuns(ctx, t.user, c.scope.only(), c.from.sinceTime(), maxMissedRuns+1)
+	if err != nil {
+		return err
+	}
+	if len(ended) > maxMissedRuns {
+		ended, c.resync = ended[1:], true
+	}
+	for _, run := range ended {
+		covered := own != nil && run.Conversation == own.Conversation && run.Turn <= own.Turn && uint64(own.Turn-run.Turn) <= c.from.follows
+		if !covered && c.scope.includes(run.Conversation) && t.isPast(run.Run, run.At, c.to.offset) {
+			c.todo = append(c.todo, missedRun{id: run.Run})
+		}
+	}
+	return nil
+}
+
+// stored returns a run from the archive, or nil if it has been deleted.
+func (c *catchUp) stored(ctx context.Context, id string) (*protocol.Run, error) {
+	run, err := c.topic.hub.archive.Run(ctx, c.topic.user, id)
+	if protocol.HasCode(err, protocol.CodeNotFound) {
+		return nil, nil
+	}
+	return run, err
+}
+
+// tell returns the entries that bring the reader up to the given state of a run.
+func (c *catchUp) tell(ctx context.Context, run *protocol.Run) []*Entry {
+	events, ok := c.missedEvents(ctx, run)
+	if !ok {
+		c.topic.hub.metrics.snapshots.Inc()
+		events = []*protocol.Event{run.Event(protocol.KindSnapshot)}
+	}
+	if n := len(events); n > 0 && endsRun(events[n-1]) {
+		events = append(events[:n-1], unfold(events[n-1])...)
+	}
+	entries := make([]*Entry, len(events))
+	for i, e := range events {
+		if run.ID == c.from.run {
+			c.from.seq = e.Seq
+		}
+		entries[i] = &Entry{Event: e, cursor: c.from}
+	}
+	return entries
+}
+
+// missedEvents returns exactly the events that the reader lacks, if they can be had.
+func (c *catchUp) missedEvents(ctx context.Context, run *protocol.Run) ([]*protocol.Event, bool) {
+	if !c.replay || run.ID != c.from.run || run.Seq < c.from.seq {
+		return nil, false
+	}
+	missed := run.Seq - c.from.seq
+	if missed == 0 {
+		// Whoever follows just this run is waiting for its end.
+		return nil, c.scope.run == "" || !run.Status.Ended()
+	}
+	if missed > ReplayEvents {
+		return nil, false
+	}
+	events := c.topic.hub.replay(ctx, c.topic.user, run.ID, c.from.seq)
+	if uint64(len(events)) < missed {
+		return nil, false
+	}
+	return events[:missed], true
+}

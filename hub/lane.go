@@ -1,0 +1,87 @@
+package hub
+
+import (
+	"sync"
+	"time"
+)
+
+// lane is the ticker that a share of the node's streams have in common. Lanes
+// tick in turn across the flush interval, which spreads the socket writes over
+// time and over cores. A lane with nothing to flush does not tick.
+type lane struct {
+	hub   *Hub
+	phase time.Time // one of its ticks
+	busy  chan struct{}
+
+	mu      sync.Mutex
+	waiting []*Stream // each at most once
+	ticking bool
+}
+
+func (h *Hub) startLanes(count int) {
+	start := time.Now()
+	for i := range count {
+		l := &lane{hub: h, phase: start.Add(-h.interval * time.Duration(i) / time.Duration(count)), busy: make(chan struct{}, 1)}
+		h.lanes = append(h.lanes, l)
+		h.workers.Go(l.run)
+	}
+}
+
+func (h *Hub) nextLane() *lane {
+	if len(h.lanes) == 0 {
+		return nil
+	}
+	return h.lanes[h.opened.Add(1)%uint64(len(h.lanes))]
+}
+
+func (l *lane) add(s *Stream) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.waiting = append(l.waiting, s)
+	if !l.ticking {
+		l.ticking = true
+		l.busy <- struct{}{} // run has taken the last one, or ticking would still be set
+	}
+}
+
+func (l *lane) run() {
+	h := l.hub
+	var (
+		streams []*Stream
+		w       wakeups
+		due     time.Time
+	)
+	timer := time.NewTimer(0)
+	timer.Stop()
+	schedule := func() {
+		now := time.Now()
+		wait := h.interval - now.Sub(l.phase)%h.interval
+		due = now.Add(wait)
+		timer.Reset(wait)
+	}
+	for {
+		select {
+		case <-h.ctx.Done():
+			timer.Stop()
+			return
+		case <-l.busy:
+			schedule()
+		case <-timer.C:
+			l.mu.Lock()
+			streams, l.waiting = l.waiting, streams[:0]
+			l.ticking = len(streams) > 0
+			l.mu.Unlock()
+			if len(streams) == 0 {
+				continue
+			}
+			was := due
+			schedule() // now, so that a flush that overruns the interval is followed at once
+			for _, s := range streams {
+				s.tick(&w)
+			}
+			clear(streams)
+			h.send(&w)
+			h.metrics.flushLag.Observe(time.Since(was).Seconds())
+		}
+	}
+}

@@ -1,0 +1,130 @@
+package run
+
+import (
+	"context"
+	"iter"
+	"math"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/larkpal/larkpal/hub"
+	"github.com/larkpal/larkpal/protocol"
+)
+
+// historyPage is how many runs a Request's History reads at a time.
+const historyPage = 20
+
+// CreateConversation makes an empty conversation. A repeated key returns the first one.
+func (m *Manager) CreateConversation(ctx context.Context, user protocol.User, title, key string) (*protocol.Conversation, error) {
+	if title = oneLine(validText(title)); utf8.RuneCountInString(title) > maxTitle {
+		return nil, protocol.Errorf(protocol.CodeInvalid, "a title is at most %d characters", maxTitle)
+	}
+	if err := CheckName("the idempotency key", key); err != nil {
+		return nil, err
+	}
+	ctx, cancel := detach(ctx)
+	defer cancel()
+	c, created, err := m.store.CreateConversation(ctx, user, title, key)
+	if created {
+		m.hub.Publish(user, conversationEvent(protocol.KindCreated, c))
+	}
+	return c, err
+}
+
+// CheckWatch refuses a subscription to a conversation that is not the user's, or from a malformed channel.
+func (m *Manager) CheckWatch(ctx context.Context, user protocol.User, scope hub.Scope, channel string) error {
+	if err := checkChannel(channel); err != nil || scope.Conversation == "" {
+		return err
+	}
+	_, err := m.store.Conversation(ctx, user, scope.Conversation)
+	return err
+}
+
+// Conversations returns a page of the user's conversations, the last updated
+// first, and the cursor of the next page if there is one.
+func (m *Manager) Conversations(ctx context.Context, user protocol.User, cursor string, limit int) ([]*protocol.Conversation, string, error) {
+	return m.store.Conversations(ctx, user, cursor, limit)
+}
+
+// DeleteConversation removes a conversation and stops its runs.
+func (m *Manager) DeleteConversation(ctx context.Context, user protocol.User, id string) error {
+	ctx, cancel := detach(ctx)
+	defer cancel()
+	running, err := m.store.DeleteConversation(ctx, user, id)
+	if err != nil {
+		return err
+	}
+	m.hub.Publish(user, &protocol.Event{Kind: protocol.KindDeleted, Conversation: id})
+	m.announceStopped(user, running...)
+	if err := m.runtime.Stop(ctx, id); err != nil {
+		m.log.WarnContext(ctx, "runtime not stopped", "conversation", id, "error", err)
+	}
+	return nil
+}
+
+func conversationEvent(kind protocol.Kind, c *protocol.Conversation) *protocol.Event {
+	return &protocol.Event{Kind: kind, Conversation: c.ID, Details: c}
+}
+
+// Message is the prompt or the answer of a run.
+type Message struct {
+	Run  *protocol.Run
+	Role protocol.Role
+}
+
+// Messages returns, oldest first, the limit messages that precede the message
+// with the id before, or the newest if that is empty. more says that there are older ones.
+func (m *Manager) Messages(ctx context.Context, user protocol.User, conversation, before string, limit int) (page []Message, more bool, err error) {
+	if _, err := m.store.Conversation(ctx, user, conversation); err != nil {
+		return nil, false, err
+	}
+	turn := int64(math.MaxInt64)
+	if before != "" {
+		id, role, _ := protocol.ParseMessageID(before)
+		run, err := m.store.Run(ctx, user, id)
+		if protocol.HasCode(err, protocol.CodeNotFound) || err == nil && run.Conversation != conversation {
+			return nil, false, protocol.Errorf(protocol.CodeNotFound, "the cursor is not a message of this conversation")
+		}
+		if err != nil {
+			return nil, false, err
+		}
+		if turn = run.Turn; role == protocol.RoleAssistant {
+			page = append(page, Message{run, protocol.RoleUser})
+		}
+	}
+	for run, err := range m.runsBefore(ctx, user, conversation, turn, limit/2+1) {
+		if err != nil {
+			return nil, false, err
+		}
+		if run.Status != protocol.StatusQueued {
+			page = append(page, Message{run, protocol.RoleAssistant})
+		}
+		if page = append(page, Message{run, protocol.RoleUser}); len(page) > limit {
+			page, more = page[:limit], true
+			break
+		}
+	}
+	slices.Reverse(page)
+	return page, more, nil
+}
+
+// runsBefore yields a conversation's runs before a turn, newest first.
+func (m *Manager) runsBefore(ctx context.Context, user protocol.User, conversation string, turn int64, pageSize int) iter.Seq2[*protocol.Run, error] {
+	return func(yield func(*protocol.Run, error) bool) {
+		for before := turn; before > 1; {
+			runs, err := m.store.Runs(ctx, user, conversation, before, pageSize)
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for _, run := range runs {
+				if before = run.Turn; !yield(run, nil) {
+					return
+				}
+			}
+			if len(runs) < pageSize {
+				return
+			}
+		}
+	}
+}

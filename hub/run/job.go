@@ -1,0 +1,175 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"strings"
+	"time"
+
+	"github.com/larkpal/larkpal/hub"
+	"github.com/larkpal/larkpal/protocol"
+)
+
+const (
+	// stopGrace is how long a runtime has to return after its context ends.
+	stopGrace = 2 * time.Second
+	// finishRetry is the pause between attempts to store an end.
+	finishRetry = 250 * time.Millisecond
+)
+
+// Why a job's context ends.
+var (
+	errCancelled = errors.New("cancelled")
+	errShutdown  = protocol.Errorf(protocol.CodeUnavailable, "the server stopped before the answer was finished")
+)
+
+// job is a run that executes on this node. It holds a slot.
+type job struct {
+	Owned
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	stream *hub.Stream // set, under Manager.mu, when the start has been published
+}
+
+// claim starts a conversation's next run, if it has one and this node has room.
+func (m *Manager) claim(conversation string) {
+	if !m.reserve() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(m.ctx, storeTimeout)
+	defer cancel()
+	owned, err := m.store.Claim(ctx, conversation, m.claimant)
+	if owned == nil {
+		m.warn(err, "queued run not started")
+		m.release()
+		return
+	}
+	go m.execute(m.register(*owned))
+}
+
+// register makes a claimed run known, so that it can be stopped. execute must follow.
+func (m *Manager) register(owned Owned) *job {
+	j := &job{Owned: owned}
+	j.ctx, j.cancel = context.WithCancelCause(context.Background())
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.jobs[owned.Run.ID] = j
+	if m.halted {
+		j.cancel(errShutdown)
+	}
+	return j
+}
+
+// execute sees a job through to its end and releases its slot, which Shutdown waits for.
+func (m *Manager) execute(j *job) {
+	defer m.release()
+	m.metrics.active.Inc()
+	defer m.metrics.active.Dec()
+
+	stream := m.hub.Open(j.User, j.Run)
+	m.mu.Lock()
+	j.stream = stream
+	m.mu.Unlock()
+
+	queued := m.finish(j, stream.Seal(m.answer(j)))
+
+	m.mu.Lock()
+	delete(m.jobs, j.Run.ID)
+	m.mu.Unlock()
+	j.cancel(nil)
+	if queued {
+		m.claim(j.Run.Conversation)
+	}
+}
+
+// answer lets the runtime write the answer, and returns how that ended.
+func (m *Manager) answer(j *job) protocol.Outcome {
+	began := time.Now()
+	out := newOutput(j.stream, j.cancel, func() { m.metrics.firstToken.Observe(time.Since(began).Seconds()) })
+	result, err := m.callRuntime(j, out)
+	out.close()
+
+	outcome := protocol.Outcome{Reason: cmp.Or(result.Reason, protocol.FinishStop), Usage: result.Usage, Duration: time.Since(began)}
+	// A runtime that was told to stop may return anything, so the cause decides.
+	switch err = cmp.Or(context.Cause(j.ctx), err); {
+	case errors.Is(err, errCancelled), errors.Is(err, ErrFenced):
+		outcome.Reason = protocol.FinishCancelled
+	case err != nil, outcome.Reason == protocol.FinishError:
+		outcome.Reason, outcome.Error = protocol.FinishError, protocol.Public(err)
+		m.log.Warn("run failed", "run", j.Run.ID, "request_id", j.Run.Prompt.RequestID, "runtime", m.runtime.Name(), "error", loggable(err))
+	}
+	return outcome
+}
+
+// loggable leaves out a provider's own words, which may quote the prompt.
+func loggable(err error) any {
+	if public := protocol.Public(err); public.Code >= protocol.CodeModelNotFound {
+		return strings.Replace(err.Error(), public.Message, fmt.Sprintf("model provider error %d", public.Code), 1)
+	}
+	return err
+}
+
+// callRuntime returns when Execute does, or stopGrace after it was told to.
+func (m *Manager) callRuntime(j *job, out Output) (Result, error) {
+	type returned struct {
+		Result
+		err error
+	}
+	done := make(chan returned, 1)
+	go func() {
+		var r returned
+		defer func() {
+			if p := recover(); p != nil {
+				r.err = fmt.Errorf("runtime panicked: %v\n%s", p, debug.Stack())
+			}
+			done <- r
+		}()
+		r.Result, r.err = m.runtime.Execute(j.ctx, Request{
+			User: j.User, Conversation: j.Run.Conversation, Run: j.Run.ID, Prompt: j.Run.Prompt,
+			History: m.runsBefore(j.ctx, j.User, j.Run.Conversation, j.Run.Turn, historyPage),
+		}, out)
+	}()
+	select {
+	case r := <-done:
+		return r.Result, r.err
+	case <-j.ctx.Done():
+	}
+	select {
+	case r := <-done:
+		return r.Result, r.err
+	case <-time.After(stopGrace):
+		m.log.Warn("runtime ignored the request to stop", "run", j.Run.ID, "runtime", m.runtime.Name())
+		return Result{}, nil
+	}
+}
+
+// finish stores the run's end, however long the store is away, and then
+// publishes it. It reports whether prompts wait behind it.
+func (m *Manager) finish(j *job, run *protocol.Run) (queued bool) {
+	log := m.log.With("run", run.ID, "conversation", run.Conversation, "request_id", run.Prompt.RequestID)
+	for attempt := 0; ; attempt++ {
+		ctx, cancel := context.WithTimeout(m.ctx, storeTimeout)
+		queued, err := m.store.Finish(ctx, m.claimant.Node, run)
+		cancel()
+		switch {
+		case err == nil:
+			j.stream.End(run)
+			m.metrics.ended.WithLabelValues(string(run.Status)).Inc()
+			log.Info("run ended", "status", run.Status, "duration", run.Answer.Outcome.Duration)
+			return queued
+		case errors.Is(err, ErrFenced), m.ctx.Err() != nil:
+			j.stream.Abandon()
+			log.Info("run given up", "error", err)
+			return false
+		case attempt == 0:
+			log.Warn("answer not stored yet", "error", err)
+		}
+		select {
+		case <-time.After(finishRetry):
+		case <-m.ctx.Done():
+		}
+	}
+}

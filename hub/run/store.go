@@ -1,0 +1,162 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/larkpal/larkpal/hub"
+	"github.com/larkpal/larkpal/protocol"
+)
+
+// Limits that a Store enforces.
+const (
+	MaxQueued   = 32  // prompts waiting in one conversation
+	MaxOpenRuns = 512 // runs of one user that have not ended
+)
+
+// ErrFenced says that a run is no longer the caller's: another node ended it,
+// or its conversation was deleted.
+var ErrFenced = errors.New("the run is no longer this node's")
+
+// Store keeps conversations and runs. Each method is atomic and durable when it
+// returns, and is safe to call from many nodes at once. What belongs to another
+// user is [protocol.CodeNotFound], as is what does not exist.
+//
+// Package storetest checks an implementation against this contract.
+type Store interface {
+	hub.Archive
+	Conversations
+	Queue
+	Leases
+}
+
+// Conversations is the part of a Store that users browse.
+type Conversations interface {
+	// CreateConversation makes an empty conversation. If the user has made one
+	// with the same non-empty key, it returns that one instead.
+	CreateConversation(ctx context.Context, user protocol.User, title, key string) (c *protocol.Conversation, created bool, err error)
+
+	Conversation(ctx context.Context, user protocol.User, id string) (*protocol.Conversation, error)
+
+	// Conversations returns one page, the last updated first, and the cursor of the next if there is one.
+	Conversations(ctx context.Context, user protocol.User, cursor string, limit int) (page []*protocol.Conversation, next string, err error)
+
+	// DeleteConversation removes a conversation with its runs, and returns those that were running.
+	DeleteConversation(ctx context.Context, user protocol.User, id string) ([]Stopped, error)
+
+	// Runs returns a conversation's runs before a turn, newest first.
+	Runs(ctx context.Context, user protocol.User, conversation string, before int64, limit int) ([]*protocol.Run, error)
+}
+
+// Queue is the part of a Store that moves runs through their life.
+type Queue interface {
+	// Enqueue stores a prompt. If it is first in line and a claimant is given, it also claims it.
+	Enqueue(ctx context.Context, s Submission, by *Claimant) (*Receipt, error)
+
+	// Claim starts a conversation's oldest queued run. It returns nil if there is
+	// none, or if another is running.
+	Claim(ctx context.Context, conversation string, by Claimant) (*Owned, error)
+
+	// Unclaimed returns conversations in which Claim would find a run, those waiting longest first.
+	Unclaimed(ctx context.Context, limit int) ([]string, error)
+
+	// Cancel ends a queued run, or marks a running one for its owner. It returns
+	// nil if the run has ended already.
+	Cancel(ctx context.Context, c Cancellation) (*Stopped, error)
+
+	// Checkpoint adds to the stored answers of those runs that the node owns. One
+	// with the same first event as an earlier one replaces it, so a retry is safe.
+	Checkpoint(ctx context.Context, node string, checkpoints []Checkpoint) error
+
+	// Finish stores a run's end and reports whether others are queued behind it.
+	// It returns [ErrFenced] unless the run is running and the node owns it.
+	Finish(ctx context.Context, node string, run *protocol.Run) (queued bool, err error)
+}
+
+// Leases is the part of a Store that notices dead nodes. It goes by the store's clock.
+type Leases interface {
+	// Renew extends the node's lease on all of its running runs, and returns them.
+	Renew(ctx context.Context, node string, lease time.Duration) ([]Held, error)
+
+	// Disown takes a running run out of the node's lease.
+	Disown(ctx context.Context, node, run string) error
+
+	// Expire ends with the given outcome, and returns, runs that started more
+	// than a lease ago and that no lease covers. They keep their checkpoints' text.
+	// One that was marked for cancelling ends as cancelled.
+	Expire(ctx context.Context, lease time.Duration, outcome protocol.Outcome) ([]Owned, error)
+}
+
+// OnBusy says what a prompt does when its conversation has runs that have not ended.
+type OnBusy string
+
+// The empty OnBusy is BusyQueue.
+const (
+	BusyQueue     OnBusy = "queue"
+	BusyReject    OnBusy = "reject"
+	BusyInterrupt OnBusy = "interrupt"
+)
+
+// Submission is a prompt on its way in.
+type Submission struct {
+	User         protocol.User
+	Conversation string // empty starts a new one
+	Prompt       protocol.Prompt
+	OnBusy       OnBusy
+	// Key makes the submission safe to repeat: for one user, one key is one run.
+	Key string
+	// Title is given to the conversation if it has none. Submit makes it from the prompt.
+	Title string
+}
+
+// Receipt is a prompt that has been stored.
+type Receipt struct {
+	Run *protocol.Run
+	// Repeated says that the key was known. Run is then the first run, and nothing has changed.
+	Repeated     bool
+	Conversation *protocol.Conversation
+	Created      bool // the conversation is new
+	Interrupted  []Stopped
+}
+
+// Claimant is a node that is ready to run something.
+type Claimant struct {
+	Node  string
+	Model string
+}
+
+// Owned is a run and its user.
+type Owned struct {
+	User protocol.User
+	Run  *protocol.Run
+}
+
+// Cancellation asks for a run to be stopped.
+type Cancellation struct {
+	User         protocol.User
+	Conversation string
+	Run          string // empty means the oldest that has not ended
+	// Key makes the request safe to repeat: it names the same run each time.
+	Key string
+}
+
+// Stopped is a run that was told to stop. Either Node is set, and has yet to end
+// it, or it was queued and Ended is how it now stands.
+type Stopped struct {
+	Run   string
+	Node  string
+	Ended *protocol.Run
+}
+
+// Checkpoint is the events of a run since its last checkpoint.
+type Checkpoint struct {
+	Run    string
+	Events []*protocol.Event
+}
+
+// Held is a run under a node's lease.
+type Held struct {
+	Run       string
+	Cancelled bool
+}

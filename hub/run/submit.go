@@ -1,0 +1,103 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/larkpal/larkpal/protocol"
+)
+
+const (
+	// DefaultChannel is the channel of a prompt that names none.
+	DefaultChannel = "web"
+
+	maxChannel     = 32
+	maxName        = 255
+	maxTitle       = 200 // characters
+	promptTitleLen = 40  // characters of a prompt that make a title
+)
+
+// Submit stores a prompt, tells the user's devices, and runs it when its turn
+// comes. Once it returns without error the prompt is safe.
+func (m *Manager) Submit(ctx context.Context, s Submission) (*Receipt, error) {
+	s.Prompt.Channel = cmp.Or(s.Prompt.Channel, DefaultChannel)
+	if err := s.check(); err != nil {
+		return nil, err
+	}
+	s.Prompt.Text = validText(s.Prompt.Text)
+	s.Title = titleOf(s.Prompt.Text)
+
+	var by *Claimant
+	if m.reserve() {
+		by = &m.claimant
+	}
+	ctx, cancel := detach(ctx)
+	defer cancel()
+	receipt, err := m.store.Enqueue(ctx, s, by)
+	isNew := err == nil && !receipt.Repeated
+	var j *job
+	if isNew && receipt.Run.Status == protocol.StatusRunning {
+		j = m.register(Owned{s.User, receipt.Run}) // before anyone can know of it and cancel it
+	} else if by != nil {
+		m.release()
+	}
+	if !isNew {
+		return receipt, err
+	}
+
+	m.announceStopped(s.User, receipt.Interrupted...)
+	prompt := receipt.Run.Event(protocol.KindPrompt)
+	if receipt.Created {
+		m.hub.Publish(s.User, conversationEvent(protocol.KindCreated, receipt.Conversation), prompt)
+	} else {
+		m.hub.Publish(s.User, prompt, conversationEvent(protocol.KindUpdated, receipt.Conversation))
+	}
+	if j != nil {
+		go m.execute(j)
+	}
+	return receipt, nil
+}
+
+func (s *Submission) check() error {
+	switch {
+	case strings.TrimSpace(s.Prompt.Text) == "":
+		return protocol.Errorf(protocol.CodeInvalid, "the prompt is empty")
+	case s.Prompt.Options.MaxTurns < 0:
+		return protocol.Errorf(protocol.CodeInvalid, "the turn limit is negative")
+	case s.OnBusy != "" && s.OnBusy != BusyQueue && s.OnBusy != BusyReject && s.OnBusy != BusyInterrupt:
+		return protocol.Errorf(protocol.CodeInvalid, "on_busy must be queue, reject or interrupt")
+	}
+	return cmp.Or(checkChannel(s.Prompt.Channel), CheckName("the idempotency key", s.Key), CheckName("the request id", s.Prompt.RequestID))
+}
+
+func checkChannel(name string) error {
+	if name == "" || len(name) > maxChannel || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "" {
+		return protocol.Errorf(protocol.CodeInvalid, "a channel is 1 to %d lower-case letters, digits, - and _", maxChannel)
+	}
+	return nil
+}
+
+// CheckName refuses a key or an identifier that is too long or is not plain text.
+func CheckName(what, name string) error {
+	if len(name) > maxName || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
+		return protocol.Errorf(protocol.CodeInvalid, "%s must be at most %d bytes of UTF-8, without control characters", what, maxName)
+	}
+	return nil
+}
+
+// titleOf returns the start of a prompt as one line.
+func titleOf(prompt string) string {
+	prompt = strings.TrimSpace(prompt)
+	title := []rune(oneLine(cutText(prompt, 64*promptTitleLen)))
+	if len(title) <= promptTitleLen {
+		return string(title)
+	}
+	return strings.TrimSpace(string(title[:promptTitleLen])) + "…"
+}
+
+func oneLine(text string) string {
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+}

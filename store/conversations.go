@@ -1,0 +1,131 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/larkpal/larkpal/hub/run"
+	"github.com/larkpal/larkpal/protocol"
+)
+
+var errNoConversation = protocol.Errorf(protocol.CodeNotFound, "no such conversation")
+
+const selectConversations = `
+	SELECT id, title, turns, created_at, updated_at,
+		(SELECT run_id FROM open_runs WHERE conversation_id = conversations.id ORDER BY turn LIMIT 1) AS active_run
+	FROM conversations WHERE tenant = ? AND open_id = ? `
+
+type conversationRow struct {
+	ID        string         `db:"id"`
+	Title     string         `db:"title"`
+	Turns     int64          `db:"turns"`
+	CreatedAt micros         `db:"created_at"`
+	UpdatedAt micros         `db:"updated_at"`
+	ActiveRun sql.NullString `db:"active_run"`
+}
+
+func (r *conversationRow) conversation() *protocol.Conversation {
+	return &protocol.Conversation{ID: r.ID, Title: r.Title, ActiveRun: r.ActiveRun.String, CreatedAt: r.CreatedAt.time(), UpdatedAt: r.UpdatedAt.time()}
+}
+
+// CreateConversation implements [run.Conversations].
+func (s *Store) CreateConversation(ctx context.Context, user protocol.User, title, key string) (*protocol.Conversation, bool, error) {
+	var created bool
+	row, err := transact(ctx, s, func(q session) (*conversationRow, error) {
+		if key != "" {
+			row, err := one[conversationRow](q, selectConversations+`AND idempotency_key = ?`, user.Tenant, user.OpenID, key)
+			if created = false; row != nil || err != nil {
+				return row, err
+			}
+		}
+		created = true
+		return q.insertConversation(user, title, key)
+	})
+	if err != nil {
+		return nil, false, err
+	}
+	return row.conversation(), created, nil
+}
+
+func (q session) insertConversation(user protocol.User, title, key string) (*conversationRow, error) {
+	return one[conversationRow](q, `
+		INSERT INTO conversations (id, tenant, open_id, title, turns, idempotency_key, created_at, updated_at)
+		VALUES (?, ?, ?, ?, 0, ?, {now}, {now}) RETURNING id, title, turns, created_at, updated_at`,
+		protocol.NewID(protocol.ConversationPrefix), user.Tenant, user.OpenID, title, orNull(key))
+}
+
+// Conversation implements [run.Conversations].
+func (s *Store) Conversation(ctx context.Context, user protocol.User, id string) (*protocol.Conversation, error) {
+	row, err := s.read(ctx).conversation(user, id, "")
+	if err != nil {
+		return nil, err
+	}
+	return row.conversation(), nil
+}
+
+// conversation finds one of a user's conversations. suffix ends the query.
+func (q session) conversation(user protocol.User, id, suffix string) (*conversationRow, error) {
+	if !protocol.IsID(protocol.ConversationPrefix, id) {
+		return nil, errNoConversation
+	}
+	row, err := one[conversationRow](q, selectConversations+`AND id = ? `+suffix, user.Tenant, user.OpenID, id)
+	if row == nil && err == nil {
+		err = errNoConversation
+	}
+	return row, err
+}
+
+// lockConversation is for the hub's own work, which knows no user. The conversation may be gone.
+func (q session) lockConversation(id string) error {
+	_, err := all[string](q, `SELECT id FROM conversations WHERE id = ? {lock}`, id)
+	return err
+}
+
+// Conversations implements [run.Conversations].
+func (s *Store) Conversations(ctx context.Context, user protocol.User, cursor string, limit int) ([]*protocol.Conversation, string, error) {
+	updatedAt, id := int64(math.MaxInt64), ""
+	if cursor != "" {
+		var stamp string
+		var err error
+		stamp, id, _ = strings.Cut(cursor, ".")
+		if updatedAt, err = strconv.ParseInt(stamp, 36, 64); err != nil || !protocol.IsID(protocol.ConversationPrefix, id) {
+			return nil, "", protocol.Errorf(protocol.CodeInvalid, "the cursor is not one that this list gave")
+		}
+	}
+	rows, err := all[conversationRow](s.read(ctx), selectConversations+`AND (updated_at, id) < (?, ?) ORDER BY updated_at DESC, id DESC LIMIT ?`,
+		user.Tenant, user.OpenID, updatedAt, id, limit+1)
+	if err != nil {
+		return nil, "", err
+	}
+	next := ""
+	if len(rows) > limit {
+		rows = rows[:limit]
+		next = strconv.FormatInt(int64(rows[limit-1].UpdatedAt), 36) + "." + rows[limit-1].ID
+	}
+	page := make([]*protocol.Conversation, len(rows))
+	for i := range rows {
+		page[i] = rows[i].conversation()
+	}
+	return page, next, nil
+}
+
+// DeleteConversation implements [run.Conversations].
+func (s *Store) DeleteConversation(ctx context.Context, user protocol.User, id string) ([]run.Stopped, error) {
+	return transact(ctx, s, func(q session) ([]run.Stopped, error) {
+		if _, err := q.conversation(user, id, "{lock}"); err != nil {
+			return nil, err
+		}
+		line, err := q.line(id)
+		if err != nil {
+			return nil, err
+		}
+		var running []run.Stopped
+		if len(line) > 0 && line[0].Owner.Valid {
+			running = []run.Stopped{{Run: line[0].Run, Node: line[0].Owner.String}}
+		}
+		return running, q.exec(`DELETE FROM conversations WHERE id = ?`, id)
+	})
+}

@@ -1,0 +1,67 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/jmoiron/sqlx"
+	"github.com/pressly/goose/v3"
+	"modernc.org/sqlite"
+)
+
+func init() {
+	// SQLite's own clock stops at milliseconds, too coarse to order what one node does.
+	sqlite.MustRegisterScalarFunction("larkpal_now", 0, func(*sqlite.FunctionContext, []driver.Value) (driver.Value, error) {
+		return time.Now().UnixMicro(), nil
+	})
+}
+
+// OpenSQLite opens the database in a file, which it makes and migrates as needed.
+func OpenSQLite(ctx context.Context, path string) (*Store, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	// SQLite would let others read a file that it made. Closing a file drops this
+	// process's locks on it, so one that exists is left alone.
+	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+		file.Close()
+	}
+	connect := func(options string, conns int) (*sql.DB, error) {
+		dsn := url.URL{Scheme: "file", Path: filepath.ToSlash(path), RawQuery: "_pragma=busy_timeout(10000)&" + options}
+		db, err := sql.Open("sqlite", dsn.String())
+		if err == nil {
+			db.SetMaxOpenConns(conns)
+			db.SetMaxIdleConns(conns)
+		}
+		return db, err
+	}
+	// FULL syncs each commit, so an acknowledged prompt outlasts a power cut.
+	writer, err := connect("_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(ON)&_txlock=immediate", 1)
+	if err != nil {
+		return nil, err
+	}
+	reader, err := connect("_pragma=query_only(ON)", max(4, runtime.GOMAXPROCS(0)))
+	if err != nil {
+		return nil, errors.Join(err, writer.Close())
+	}
+	s, err := open(ctx, dialect{
+		goose:    goose.DialectSQLite3,
+		macros:   strings.NewReplacer("{now}", "larkpal_now()", "{lock}", ""), // a transaction locks the whole file
+		bind:     sqlx.QUESTION,
+		collided: func(error) bool { return false },
+	}, writer, reader)
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %w", path, err)
+	}
+	return s, nil
+}

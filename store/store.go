@@ -1,0 +1,174 @@
+// Package store keeps LarkPal's data in SQLite or PostgreSQL.
+//
+// Each query is written once, with ? for its arguments and two macros: {now} is
+// the database's clock in microseconds, and {lock} ends a SELECT whose rows must
+// stay as they are until the transaction ends. Whatever changes a conversation's
+// runs locks the conversation first.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/jmoiron/sqlx"
+	"github.com/pressly/goose/v3"
+
+	"github.com/larkpal/larkpal/hub/run"
+	"github.com/larkpal/larkpal/protocol"
+)
+
+//go:embed migrations
+var migrations embed.FS
+
+// maxAttempts bounds the repeats of a transaction that collides with another.
+const maxAttempts = 4
+
+var errUnavailable = protocol.Errorf(protocol.CodeUnavailable, "the database is unavailable")
+
+// Store implements [run.Store]. A failure of the database is [protocol.CodeUnavailable].
+type Store struct {
+	dialect        dialect
+	writer, reader *sqlx.DB // one pool, unless the database has a single writer
+	expanded       sync.Map // query as written → query as sent
+}
+
+var _ run.Store = (*Store)(nil)
+
+// dialect is all that differs between the databases.
+type dialect struct {
+	goose        goose.Dialect
+	gooseOptions []goose.ProviderOption
+	macros       *strings.Replacer
+	bind         int
+	collided     func(error) bool // whether a failed transaction is worth repeating
+}
+
+func open(ctx context.Context, d dialect, writer, reader *sql.DB) (*Store, error) {
+	s := &Store{dialect: d, writer: sqlx.NewDb(writer, ""), reader: sqlx.NewDb(reader, "")}
+	if err := s.migrate(ctx); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (s *Store) migrate(ctx context.Context) error {
+	files, err := fs.Sub(migrations, "migrations")
+	if err != nil {
+		return err
+	}
+	provider, err := goose.NewProvider(s.dialect.goose, s.writer.DB, files, s.dialect.gooseOptions...)
+	if err != nil {
+		return err
+	}
+	if _, err := provider.Up(ctx); err != nil {
+		return fmt.Errorf("migrate: %w", err)
+	}
+	stored, known, err := provider.GetVersions(ctx)
+	if err == nil && stored > known {
+		err = fmt.Errorf("the database has format %d, and this program knows only up to %d: use a newer LarkPal", stored, known)
+	}
+	return err
+}
+
+// Close waits for queries under way and closes the database.
+func (s *Store) Close() error { return errors.Join(s.reader.Close(), s.writer.Close()) }
+
+// Now reads the database's clock.
+func (s *Store) Now(ctx context.Context) (time.Time, error) {
+	now, err := s.read(ctx).now()
+	return now.time(), err
+}
+
+// micros is a time as the database holds it.
+type micros int64
+
+func (m micros) time() time.Time { return time.UnixMicro(int64(m)).UTC() }
+
+// session runs queries for one call, inside a transaction or not.
+type session struct {
+	ctx   context.Context
+	store *Store
+	on    sqlx.ExtContext
+}
+
+func (s *Store) read(ctx context.Context) session  { return session{ctx, s, s.reader} }
+func (s *Store) write(ctx context.Context) session { return session{ctx, s, s.writer} }
+
+// transact runs do in a transaction, and again if that collides with another node's.
+func transact[T any](ctx context.Context, s *Store, do func(session) (T, error)) (T, error) {
+	attempt := func() (result T, err error) {
+		tx, err := s.writer.BeginTxx(ctx, nil)
+		if err != nil {
+			return result, unavailable(err)
+		}
+		defer tx.Rollback() //nolint:errcheck // it does nothing after a commit, and the first error is the one to report
+		done, err := do(session{ctx, s, tx})
+		if err != nil {
+			return result, err
+		}
+		if err := tx.Commit(); err != nil {
+			return result, unavailable(err)
+		}
+		return done, nil
+	}
+	for n := 1; ; n++ {
+		if result, err := attempt(); err == nil || n == maxAttempts || !s.dialect.collided(err) {
+			return result, err
+		}
+	}
+}
+
+func unavailable(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %w", errUnavailable, err)
+}
+
+func (q session) expand(query string) string {
+	if sent, ok := q.store.expanded.Load(query); ok {
+		return sent.(string)
+	}
+	sent := sqlx.Rebind(q.store.dialect.bind, q.store.dialect.macros.Replace(query))
+	q.store.expanded.Store(query, sent)
+	return sent
+}
+
+func (q session) exec(query string, args ...any) error {
+	_, err := q.on.ExecContext(q.ctx, q.expand(query), args...)
+	return unavailable(err)
+}
+
+// all returns a query's rows.
+func all[T any](q session, query string, args ...any) ([]T, error) {
+	var rows []T
+	err := sqlx.SelectContext(q.ctx, q.on, &rows, q.expand(query), args...)
+	return rows, unavailable(err)
+}
+
+// one returns a query's first row, or nil.
+func one[T any](q session, query string, args ...any) (*T, error) {
+	rows, err := all[T](q, query, args...)
+	if err != nil || len(rows) == 0 {
+		return nil, err
+	}
+	return &rows[0], nil
+}
+
+func (q session) now() (micros, error) {
+	now, err := one[micros](q, `SELECT {now}`)
+	if err != nil {
+		return 0, err
+	}
+	return *now, nil
+}
+
+// orNull stores an absent key as NULL, which unique indexes pass over.
+func orNull(s string) sql.NullString { return sql.NullString{String: s, Valid: s != ""} }
