@@ -1,0 +1,105 @@
+// Command larkpal runs a node of the LarkPal hub.
+package main
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/larkpal/larkpal"
+	"github.com/larkpal/larkpal/http/auth"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	if newRoot().ExecuteContext(ctx) != nil {
+		os.Exit(1)
+	}
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:               "larkpal",
+		Short:             "A realtime hub for AI agents",
+		Long:              "A realtime hub for AI agents.\n\nSettings come from the environment, and from a .env file in the current folder.",
+		SilenceUsage:      true,
+		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+	}
+	root.AddCommand(serveCommand(), tokenCommand())
+	return root
+}
+
+// configured adapts a command's work, which needs the configuration.
+func configured(work func(*cobra.Command, larkpal.Config) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, _ []string) error {
+		vars, err := larkpal.Environment(".env")
+		if err != nil {
+			return err
+		}
+		cfg, err := larkpal.LoadConfig(vars)
+		if err != nil {
+			return err
+		}
+		return work(cmd, cfg)
+	}
+}
+
+func serveCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "serve",
+		Short: "Run the server, and print a link that signs the operator in",
+		Args:  cobra.NoArgs,
+		RunE: configured(func(cmd *cobra.Command, cfg larkpal.Config) error {
+			listener, err := net.Listen("tcp", cfg.Address())
+			if err != nil {
+				return fmt.Errorf("%w (LARKPAL_GATEWAY_HOST and LARKPAL_GATEWAY_PORT set the address)", err)
+			}
+			defer listener.Close()
+			cfg.Port = listener.Addr().(*net.TCPAddr).AddrPort().Port()
+			link, err := larkpal.SignInLink(cmd.Context(), cfg, auth.Operator)
+			if err != nil {
+				return err
+			}
+			server, err := larkpal.New(cmd.Context(), cfg)
+			if err != nil {
+				return err
+			}
+			fmt.Fprintf(cmd.OutOrStdout(), "\nLarkPal is running. This link signs one browser in, within an hour:\n\n  %s\n\n", link)
+			return server.Serve(cmd.Context(), listener)
+		}),
+	}
+}
+
+func tokenCommand() *cobra.Command {
+	var id auth.Identity
+	var link bool
+	cmd := &cobra.Command{
+		Use:   "token",
+		Short: "Print a chat token, or a sign-in link",
+		Args:  cobra.NoArgs,
+		RunE: configured(func(cmd *cobra.Command, cfg larkpal.Config) error {
+			var token auth.Token
+			var err error
+			if link {
+				token.Token, err = larkpal.SignInLink(cmd.Context(), cfg, id)
+			} else {
+				token, err = larkpal.Token(cfg, id)
+			}
+			if err == nil {
+				fmt.Fprintln(cmd.OutOrStdout(), token.Token)
+			}
+			return err
+		}),
+	}
+	cmd.Flags().StringVar(&id.TenantKey, "tenant", auth.Operator.TenantKey, "the user's tenantKey")
+	cmd.Flags().StringVar(&id.OpenID, "open-id", auth.Operator.OpenID, "the user's openId")
+	cmd.Flags().StringVar(&id.UserID, "user-id", "", "the user's userId")
+	cmd.Flags().BoolVar(&link, "link", false, "print a one-time link to the console instead")
+	return cmd
+}

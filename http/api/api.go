@@ -1,0 +1,127 @@
+// Package api is what all of LarkPal's HTTP handlers have in common: JSON in
+// and out, errors, and request ids.
+package api
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"log/slog"
+	"net/http"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/larkpal/larkpal/protocol"
+)
+
+// MaxBody bounds the bytes of a request body or a WebSocket frame.
+const MaxBody = 1 << 20
+
+// ErrTooLarge refuses what is longer than MaxBody.
+var ErrTooLarge = protocol.Errorf(protocol.CodeInvalid, "a request can be at most %d bytes", MaxBody)
+
+// Handle adapts a handler that returns an error instead of writing one.
+func Handle(log *slog.Logger, handler func(http.ResponseWriter, *http.Request) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if err := handler(w, r); err != nil {
+			WriteError(w, r, Explain(r.Context(), log, err))
+		}
+	}
+}
+
+// Explain returns what a client may know of err, and logs the cause if that is the server's fault.
+func Explain(ctx context.Context, log *slog.Logger, err error) *protocol.Error {
+	public := protocol.Public(err)
+	if status(public) >= http.StatusInternalServerError && ctx.Err() == nil {
+		log.ErrorContext(ctx, "request failed", "error", err)
+	}
+	return public
+}
+
+func status(err *protocol.Error) int {
+	if err == ErrTooLarge {
+		return http.StatusRequestEntityTooLarge
+	}
+	switch err.Code {
+	case protocol.CodeInvalid:
+		return http.StatusBadRequest
+	case protocol.CodeUnauthenticated:
+		return http.StatusUnauthorized
+	case protocol.CodeForbidden:
+		return http.StatusForbidden
+	case protocol.CodeNotFound, protocol.CodeAgentNotFound:
+		return http.StatusNotFound
+	case protocol.CodeMethodNotAllowed:
+		return http.StatusMethodNotAllowed
+	case protocol.CodeConflict:
+		return http.StatusConflict
+	case protocol.CodeTooMany:
+		return http.StatusTooManyRequests
+	case protocol.CodeUnavailable:
+		return http.StatusServiceUnavailable
+	default:
+		return http.StatusInternalServerError
+	}
+}
+
+// WriteError answers with an error.
+func WriteError(w http.ResponseWriter, r *http.Request, err *protocol.Error) {
+	if err.Code == protocol.CodeUnauthenticated {
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	}
+	if err.RetryAfter > 0 {
+		w.Header().Set("Retry-After", strconv.Itoa(err.RetryAfter))
+	}
+	WriteJSON(w, status(err), struct {
+		Code      protocol.Code `json:"code"`
+		Message   string        `json:"message"`
+		RequestID string        `json:"requestId"`
+	}{err.Code, err.Message, RequestID(r.Context())})
+}
+
+// WriteJSON answers with a value.
+func WriteJSON(w http.ResponseWriter, status int, value any) {
+	w.Header().Set("Content-Type", "application/json; charset=utf-8")
+	w.Header().Set("Cache-Control", "no-store")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(value) // it fails only if the client has gone
+}
+
+// ReadJSON decodes the request's body. An empty body leaves value as it is.
+func ReadJSON(w http.ResponseWriter, r *http.Request, value any) error {
+	if r.ContentLength > MaxBody {
+		return ErrTooLarge
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, MaxBody))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return ErrTooLarge
+	}
+	if err != nil {
+		return protocol.Errorf(protocol.CodeInvalid, "the request body was cut off")
+	}
+	if len(bytes.TrimSpace(body)) == 0 {
+		return nil
+	}
+	return DecodeJSON(body, value)
+}
+
+// DecodeJSON is json.Unmarshal with errors that are meant for a client.
+func DecodeJSON(data []byte, value any) error {
+	if !utf8.Valid(data) {
+		return protocol.Errorf(protocol.CodeInvalid, "the request is not UTF-8") // decoding would garble it in silence
+	}
+	err := json.Unmarshal(data, value)
+	mistyped, isMistyped := errors.AsType[*json.UnmarshalTypeError](err)
+	switch {
+	case err == nil:
+		return nil
+	case isMistyped && mistyped.Field == "":
+		return protocol.Errorf(protocol.CodeInvalid, "the request must be a JSON object")
+	case isMistyped:
+		return protocol.Errorf(protocol.CodeInvalid, "%s has the wrong type", mistyped.Field)
+	default:
+		return protocol.Errorf(protocol.CodeInvalid, "malformed JSON: %v", err)
+	}
+}

@@ -1,0 +1,110 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+
+	"github.com/gorilla/mux"
+
+	"github.com/larkpal/larkpal/http/api"
+	"github.com/larkpal/larkpal/http/auth"
+	"github.com/larkpal/larkpal/http/sse"
+	"github.com/larkpal/larkpal/hub"
+	"github.com/larkpal/larkpal/hub/run"
+	"github.com/larkpal/larkpal/protocol"
+)
+
+const resumeHeader = "Last-Event-ID"
+
+var (
+	answerView = sse.View{Dialect: protocol.Gateway, Hide: []protocol.Kind{protocol.KindPrompt, protocol.KindStart}, OneRun: true}
+	feedView   = sse.View{Dialect: protocol.Gateway}
+)
+
+func (g *Gateway) stream(w http.ResponseWriter, r *http.Request, caller auth.Caller) error {
+	var body struct {
+		Session     string     `json:"session_id"`
+		Prompt      string     `json:"prompt"`
+		Channel     string     `json:"channel"`
+		OnBusy      run.OnBusy `json:"onBusy"`
+		OnBusySnake run.OnBusy `json:"on_busy"`
+		// Events spell it this way. Ignoring it would start a new session in silence.
+		SessionCamel string `json:"sessionId"`
+		Options      struct {
+			MaxTurns int `json:"maxTurns"`
+		} `json:"options"`
+	}
+	if err := api.ReadJSON(w, r, &body); err != nil {
+		return err
+	}
+	ctx := r.Context()
+	// Subscribing first means that no delta is missed, and no prompt is stored and then refused.
+	stream, err := g.Streams.Open(ctx, caller.User(), "")
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	from := stream.Now()
+
+	receipt, err := g.Runs.Submit(ctx, run.Submission{
+		User: caller.User(), Conversation: cmp.Or(body.Session, body.SessionCamel),
+		OnBusy: cmp.Or(body.OnBusy, body.OnBusySnake), Key: r.Header.Get(idempotencyHeader),
+		Prompt: protocol.Prompt{
+			Text: body.Prompt, Channel: body.Channel, RequestID: api.RequestID(ctx), UserID: caller.UserID,
+			Options: protocol.Options{MaxTurns: body.Options.MaxTurns},
+		},
+	})
+	if err != nil {
+		return err
+	}
+	if receipt.Repeated {
+		from = r.Header.Get(resumeHeader)
+	}
+	if err := stream.Follow(hub.Scope{Conversation: receipt.Run.Conversation, Run: receipt.Run.ID}, from); err != nil {
+		return err
+	}
+	w.Header().Set("X-Session-Id", receipt.Run.Conversation)
+	w.Header().Set("X-Run-Id", receipt.Run.ID)
+	stream.Serve(ctx, w, answerView)
+	return nil
+}
+
+func (g *Gateway) events(w http.ResponseWriter, r *http.Request, caller auth.Caller) error {
+	ctx, cancel := context.WithDeadline(r.Context(), caller.Until)
+	defer cancel()
+	query := r.URL.Query()
+	scope, channel := hub.Scope{Conversation: query.Get("session_id")}, cmp.Or(query.Get("channel"), run.DefaultChannel)
+	if err := g.Runs.CheckWatch(ctx, caller.User(), scope, channel); err != nil {
+		return err
+	}
+	stream, err := g.Streams.Open(ctx, caller.User(), channel)
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	if err := stream.Follow(scope, cmp.Or(r.Header.Get(resumeHeader), query.Get("cursor"))); err != nil {
+		return err
+	}
+	stream.Serve(ctx, w, feedView)
+	return nil
+}
+
+func (g *Gateway) cancel(w http.ResponseWriter, r *http.Request, caller auth.Caller) error {
+	var body struct {
+		Run string `json:"runId"`
+		// Ignoring this spelling would cancel another run than the one meant.
+		RunSnake string `json:"run_id"`
+	}
+	if err := api.ReadJSON(w, r, &body); err != nil {
+		return err
+	}
+	stopped, err := g.Runs.Cancel(r.Context(), run.Cancellation{
+		User: caller.User(), Conversation: mux.Vars(r)["id"], Run: cmp.Or(body.Run, body.RunSnake), Key: r.Header.Get(idempotencyHeader),
+	})
+	if err != nil {
+		return err
+	}
+	api.WriteJSON(w, http.StatusOK, map[string]any{"cancelled": stopped != "", "runId": orNull(stopped)})
+	return nil
+}

@@ -1,0 +1,54 @@
+package http
+
+import (
+	"cmp"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"github.com/larkpal/larkpal/http/api"
+	"github.com/larkpal/larkpal/hub/run"
+	"github.com/larkpal/larkpal/protocol"
+)
+
+const (
+	requestIDHeader = "X-Request-Id"
+	maxLoggedPath   = 200
+)
+
+// observe gives each request an id and logs it. It leaves out the query, which may hold a token.
+func observe(log *slog.Logger, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		began := time.Now()
+		id := r.Header.Get(requestIDHeader)
+		if id == "" || run.CheckName(requestIDHeader, id) != nil {
+			id = protocol.NewID(protocol.RequestPrefix)
+		}
+		w.Header().Set(requestIDHeader, id)
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		ctx := api.WithRequestID(r.Context(), id)
+		recorder := &statusRecorder{ResponseWriter: w}
+
+		next.ServeHTTP(recorder, r.WithContext(ctx))
+
+		level, path := slog.LevelInfo, r.URL.Path
+		if path == "/healthz" || path == "/readyz" || path == "/metrics" {
+			level = slog.LevelDebug
+		}
+		log.LogAttrs(ctx, level, "request", slog.String("method", r.Method), slog.String("path", path[:min(len(path), maxLoggedPath)]),
+			slog.Int("status", cmp.Or(recorder.status, http.StatusOK)), slog.Duration("duration", time.Since(began)))
+	})
+}
+
+type statusRecorder struct {
+	http.ResponseWriter
+	status int
+}
+
+func (s *statusRecorder) WriteHeader(status int) {
+	s.status = status
+	s.ResponseWriter.WriteHeader(status)
+}
+
+// Unwrap lets http.ResponseController flush and hijack.
+func (s *statusRecorder) Unwrap() http.ResponseWriter { return s.ResponseWriter }

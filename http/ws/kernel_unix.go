@@ -1,0 +1,45 @@
+//go:build unix
+
+package ws
+
+import (
+	"net"
+	"syscall"
+)
+
+// kernelWriter writes to a connection without ever waiting. It is not safe for concurrent use.
+type kernelWriter struct {
+	conn syscall.RawConn
+
+	// The argument and result of attempt, which is made once so that a write allocates nothing.
+	data    []byte
+	written int
+	attempt func(fd uintptr)
+}
+
+// newKernelWriter returns nil if conn cannot be written that way.
+func newKernelWriter(conn net.Conn) *kernelWriter {
+	tcp, ok := conn.(*net.TCPConn)
+	if !ok {
+		return nil
+	}
+	raw, err := tcp.SyscallConn()
+	if err != nil {
+		return nil
+	}
+	k := &kernelWriter{conn: raw}
+	k.attempt = func(fd uintptr) { k.written, _ = syscall.Write(int(fd), k.data) }
+	return k
+}
+
+// write returns how much of data the kernel took. An error counts as nothing
+// taken: the ordinary write that follows will meet it again.
+func (k *kernelWriter) write(data []byte) int {
+	if k == nil || len(data) == 0 {
+		return 0
+	}
+	k.data, k.written = data, 0
+	_ = k.conn.Control(k.attempt)
+	k.data = nil
+	return max(k.written, 0)
+}
