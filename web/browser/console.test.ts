@@ -80,6 +80,7 @@ test("an answer streams to two tabs, also across a reload", async () => {
     await exchanges(tab, "completed").waitFor();
     await tab.locator("[data-markdown] + [data-tool=done] + [data-markdown]").waitFor();
     await tab.getByRole("link", { name: "你好 😀" }).waitFor();
+    await tab.getByRole("img", { name: "Answering" }).waitFor({ state: "detached" });
     await expectStoredAnswers(tab);
   }
   expect(await answerText(watcher)).toBe(await answerText(asker));
@@ -91,7 +92,7 @@ test("the other tab stops an answer, sees the queued prompt run, and deletes the
   await ask(asker, "first");
   await ask(asker, "second");
   await exchanges(other, "queued").getByText("second").waitFor();
-  await other.locator("[data-markdown]").waitFor();
+  await other.locator("[data-markdown]").first().waitFor();
   await button(other, "Stop").click();
   for (const tab of tabs) {
     await exchanges(tab, "cancelled").getByText("Stopped").waitFor();
@@ -163,10 +164,11 @@ test("streaming follows the end until the reader scrolls away", async () => {
 
   await tab.getByRole("log").hover();
   await tab.mouse.wheel(0, -100_000);
-  await expect.poll(top).toBe(0);
+  await button(tab, "Jump to the latest").waitFor();
+  const readingAt = await top();
   const shown = await tab.locator("[data-markdown] p").count();
   await tab.getByText(`Paragraph ${shown + 30}.`).waitFor();
-  expect(await top()).toBe(0);
+  expect(await top()).toBeLessThanOrEqual(readingAt);
 
   await button(tab, "Jump to the latest").click();
   const resumedAt = await top();
@@ -188,6 +190,16 @@ test("earlier messages load above what is being read", async () => {
   await button(tab, "Show earlier messages").click();
   await exchanges(tab, "completed").nth(29).waitFor();
   expect((await reading.boundingBox())?.y).toBeCloseTo(place?.y ?? NaN, -1);
+});
+
+test("a tab with a draft stays where it is, and offers the answer", async () => {
+  const [asker, writer] = await twoTabs(await new LarkPal().start());
+  await input(writer).fill("half a thought");
+  await ask(asker, "hello");
+  await writer.getByRole("link", { name: "hello Answering now" }).click();
+  await writer.locator("[data-markdown]").first().waitFor();
+  await writer.getByRole("link", { name: "New chat" }).click();
+  expect(await input(writer).inputValue()).toBe("half a thought");
 });
 
 test("Enter does not send during composition, and a draft survives a reload", async () => {

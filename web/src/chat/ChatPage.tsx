@@ -1,12 +1,12 @@
 import { Dialog } from "@base-ui/react/dialog";
 import { Menu } from "lucide-react";
-import { useEffect, useState, useSyncExternalStore } from "react";
+import { useEffect, useState } from "react";
 import type { Auth } from "../client/auth";
 import type { Chat } from "../client/chat";
 import { t } from "../text";
 import { IconButton } from "../ui/Button";
 import ui from "../ui/ui.module.css";
-import { useStore } from "../ui/useStore";
+import { useField, useStore } from "../ui/useStore";
 import styles from "./ChatPage.module.css";
 import { Composer } from "./Composer";
 import { Devices } from "./Devices";
@@ -17,7 +17,7 @@ import { useChat } from "./useChat";
 
 export function ChatPage({ token, auth }: { token: string; auth: Auth }) {
   const chat = useChat(token, auth);
-  const conversationId = useOpenConversation(chat);
+  const conversationId = useField(chat.thread, "conversationId");
   const [drawerOpen, setDrawerOpen] = useState(false);
   const sidebar = (
     <Sidebar chat={chat} openId={conversationId} onPick={() => setDrawerOpen(false)} onSignOut={() => auth.signOut()} />
@@ -52,11 +52,6 @@ export function ChatPage({ token, auth }: { token: string; auth: Auth }) {
       </main>
     </div>
   );
-}
-
-/** Watches the id alone, so that a streaming answer does not render the whole page. */
-function useOpenConversation({ thread }: Chat): string | null {
-  return useSyncExternalStore(thread.subscribe, () => thread.state.conversationId);
 }
 
 function Title({ chat, conversationId }: { chat: Chat; conversationId: string | null }) {

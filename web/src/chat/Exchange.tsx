@@ -62,11 +62,7 @@ function Answer({ run }: { run: Run }) {
           </Fragment>
         );
       })}
-      {run.status === "error" && (
-        <Alert tone="danger">
-          {t.failed} {run.error && `${run.error.message} (${run.error.code})`}
-        </Alert>
-      )}
+      {run.error && <Alert tone="danger">{t.failure(`${run.error.message} (${run.error.code})`)}</Alert>}
       {running ? (
         <footer>
           <span role="img" aria-label={t.answering} className={styles.pulse} />

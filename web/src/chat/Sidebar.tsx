@@ -12,6 +12,7 @@ import { Spinner } from "../ui/Spinner";
 import { useStore } from "../ui/useStore";
 import { pathOf } from "./routes";
 import styles from "./Sidebar.module.css";
+import { useAnswering } from "./useAnswering";
 
 interface SidebarProps {
   chat: Chat;
@@ -22,6 +23,7 @@ interface SidebarProps {
 
 export function Sidebar({ chat, openId, onPick, onSignOut }: SidebarProps) {
   const list = useStore(chat.conversations);
+  const isAnswering = useAnswering(chat);
   const [deleting, setDeleting] = useState<Conversation | null>(null);
 
   return (
@@ -44,7 +46,7 @@ export function Sidebar({ chat, openId, onPick, onSignOut }: SidebarProps) {
             <li key={item.id}>
               <Link href={pathOf(item.id)} aria-current={item.id === openId && "page"} onClick={onPick}>
                 <span>{item.title || t.untitled}</span>
-                {item.activeRunId && <Spinner label={t.answering} />}
+                {isAnswering(item) && <Spinner label={t.answering} />}
               </Link>
               <IconButton label={t.delete} onClick={() => setDeleting(item)}>
                 <Trash2 />

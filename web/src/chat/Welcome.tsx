@@ -5,13 +5,14 @@ import { t } from "../text";
 import { Spinner } from "../ui/Spinner";
 import { useStore } from "../ui/useStore";
 import { pathOf } from "./routes";
+import { useAnswering } from "./useAnswering";
 import styles from "./Welcome.module.css";
 
 const MAX_ACTIVE_SHOWN = 3;
 
 /** The start page. It points to answers under way, which a tab with a draft does not follow by itself. */
 export function Welcome({ chat }: { chat: Chat }) {
-  const active = useStore(chat.conversations).items.filter((item) => item.activeRunId);
+  const active = useStore(chat.conversations).items.filter(useAnswering(chat));
   return (
     <section className={styles.welcome}>
       <img src={logo} alt="" width={52} height={52} />

@@ -3,7 +3,7 @@ import { useCallback, useLayoutEffect, useRef, useState } from "react";
 const END_SLACK_PX = 24;
 
 /**
- * Keeps a list scrolled to its end as it grows, until the reader scrolls away.
+ * Keeps a list scrolled to its end as it grows, until the reader scrolls away or unfolds something.
  * When `firstId` changes, items came in above, and what the reader sees is held in place.
  */
 export function useFollowingScroll(firstId: string | undefined) {
@@ -17,20 +17,22 @@ export function useFollowingScroll(firstId: string | undefined) {
     if (!view || !content.current) return;
     const seen = last.current;
     const update = (resized: boolean) => {
-      const isAtEnd = () => view.scrollHeight - view.scrollTop - view.clientHeight <= END_SLACK_PX;
-      const movedUp = view.scrollTop < seen.top;
-      // The browser itself moves up when the list shrinks, and then stays at the very end.
-      if (movedUp && view.scrollHeight - view.scrollTop - view.clientHeight > 1) seen.following = false;
-      else if (view.scrollTop > seen.top && isAtEnd()) seen.following = true;
+      const gap = view.scrollHeight - view.scrollTop - view.clientHeight;
+      // The browser itself moves up when the list shrinks, but then leaves no gap.
+      if (gap <= 1 || (view.scrollTop > seen.top && gap <= END_SLACK_PX)) seen.following = true;
+      else if (view.scrollTop < seen.top) seen.following = false;
       if (resized && seen.following) view.scrollTop = view.scrollHeight;
       seen.top = view.scrollTop;
       seen.height = view.scrollHeight;
-      setAtEnd(seen.following || isAtEnd());
+      setAtEnd(seen.following || gap <= END_SLACK_PX);
     };
     const observer = new ResizeObserver(() => update(true));
     observer.observe(view);
     observer.observe(content.current);
     view.onscroll = () => update(false);
+    view.onclick = ({ target }) => {
+      if (target instanceof Element && target.closest("[aria-expanded=false]")) seen.following = false;
+    };
     return () => observer.disconnect();
   }, []);
 

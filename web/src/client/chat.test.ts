@@ -141,6 +141,13 @@ describe("folding frames", () => {
     ]);
   });
 
+  test("a conversation is busy until its last run ends", () => {
+    receive(...begin(1), frame(2, "message", prompt(2)), end(1));
+    expect([...chat.thread.state.busy]).toEqual(["c"]);
+    receive(end(2, "cancelled"));
+    expect([...chat.thread.state.busy]).toEqual([]);
+  });
+
   test("unknown frames and a repeated acknowledgement change nothing", () => {
     receive(...begin(1), delta(1, "a"));
     const before = chat.thread.state;

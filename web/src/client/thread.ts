@@ -8,6 +8,8 @@ interface ThreadState extends Paging {
   conversationId: string | null;
   /** Oldest first. */
   runs: readonly Run[];
+  /** The conversations, open or not, in which the stream has shown a run and not yet its end. */
+  busy: ReadonlySet<string>;
 }
 
 /** The runs of the open conversation: its history, merged with the stream. */
@@ -21,7 +23,7 @@ export class Thread extends Store<ThreadState> {
   #latestLoad = 0;
 
   constructor(api: Api, onMissing: (conversationId: string) => void) {
-    super({ conversationId: null, runs: [], status: "ready", nextCursor: null });
+    super({ conversationId: null, runs: [], busy: new Set(), status: "ready", nextCursor: null });
     this.#api = api;
     this.#onMissing = onMissing;
   }
@@ -63,15 +65,28 @@ export class Thread extends Store<ThreadState> {
     const run = fold(held, frame);
     if (!run || run === held) return;
 
-    if (hasEnded(run)) this.#active.delete(run.id);
-    else this.#active.set(run.id, run);
+    if (hasEnded(run)) this.#retire(run);
+    else this.#track(run);
     if (shown) this.set({ runs: index < 0 ? inOrder([...runs, run]) : runs.with(index, run) });
     return held || hasEnded(run) ? undefined : run;
   }
 
   /** Drops what is held for a conversation that is gone. */
   forget(conversationId: string): void {
-    for (const run of this.#active.values()) if (run.conversationId === conversationId) this.#active.delete(run.id);
+    for (const run of this.#active.values()) if (run.conversationId === conversationId) this.#retire(run);
+  }
+
+  #track(run: Run): void {
+    this.#active.set(run.id, run);
+    if (!this.state.busy.has(run.conversationId)) this.#updateBusy();
+  }
+
+  #retire(run: Run): void {
+    if (this.#active.delete(run.id)) this.#updateBusy();
+  }
+
+  #updateBusy(): void {
+    this.set({ busy: new Set(Array.from(this.#active.values(), (run) => run.conversationId)) });
   }
 
   #merge(conversationId: string, page: HistoryPage, isNewest: boolean): void {
@@ -83,7 +98,7 @@ export class Thread extends Store<ThreadState> {
     const merged = stored.map((run) => newer(held.get(run.id), run));
     for (const run of merged) {
       held.delete(run.id);
-      if (hasEnded(run)) this.#active.delete(run.id);
+      if (hasEnded(run)) this.#retire(run);
     }
     if (isNewest) {
       // What is older than the newest page may have a gap after it, so it is left to be paged in again.
@@ -92,7 +107,7 @@ export class Thread extends Store<ThreadState> {
       for (const run of held.values()) {
         if (run.createdAt < (stored[0]?.createdAt ?? "") && (overtaken || hasEnded(run))) {
           held.delete(run.id);
-          this.#active.delete(run.id);
+          this.#retire(run);
         }
       }
     }
