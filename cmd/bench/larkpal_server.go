@@ -1,0 +1,64 @@
+package main
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/larkpal/larkpal"
+	"github.com/larkpal/larkpal/hub/run"
+)
+
+func newLarkPal(ctx context.Context, spec Spec, tokens *generator) (serveFunc, error) {
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return nil, err
+	}
+	variables := map[string]string{
+		"LARKPAL_WORKSPACE":            filepath.Join(home, "workspace"),
+		"LARKPAL_API_SECRET":           secret,
+		"LARKPAL_ENCRYPTION_KEY":       secret,
+		"LARKPAL_FLUSH_INTERVAL":       spec.Batch.String(),
+		"LARKPAL_SHUTDOWN_GRACE":       "0s",                           // only a failed trial leaves runs behind
+		"LARKPAL_MAX_USER_CONNECTIONS": strconv.Itoa(spec.Readers + 1), // and the request with the prompt
+	}
+	if spec.RedisURL != "" {
+		variables["LARKPAL_REDIS_URL"] = spec.RedisURL
+		variables["LARKPAL_DATABASE_URL"] = spec.DatabaseURL
+	}
+	if spec.ModelURL != "" {
+		variables["LARKPAL_AGENT_LLM_BASE_URL"] = spec.ModelURL
+		variables["LARKPAL_AGENT_LLM_API_KEY"] = "unused"
+		variables["LARKPAL_AGENT_LLM_MODEL"] = modelName
+	}
+	cfg, err := larkpal.LoadConfig(variables)
+	if err != nil {
+		return nil, err
+	}
+	cfg.Log = slog.Default()
+	if spec.ModelURL == "" {
+		cfg.Runtime = scriptedRuntime{tokens: tokens}
+	}
+	srv, err := larkpal.New(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	return srv.Serve, nil
+}
+
+// scriptedRuntime puts the generator behind the Runtime interface.
+type scriptedRuntime struct {
+	run.Stateless
+	tokens *generator
+}
+
+func (scriptedRuntime) Name() string { return modelName }
+
+func (r scriptedRuntime) Execute(ctx context.Context, req run.Request, out run.Output) (run.Result, error) {
+	return run.Result{}, r.tokens.answer(ctx, req.Prompt.Text, func(token string) error {
+		out.Text(token)
+		return nil
+	})
+}

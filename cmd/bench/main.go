@@ -1,0 +1,103 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/pflag"
+)
+
+func main() {
+	if encoded, ok := os.LookupEnv(specVariable); ok {
+		exit(runChild(encoded))
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := bench(ctx, os.Args[1:], os.Stdout, os.Stderr)
+	stop()
+	exit(err)
+}
+
+func exit(err error) {
+	switch {
+	case err == nil, errors.Is(err, pflag.ErrHelp):
+		os.Exit(0)
+	case !errors.Is(err, errMissed): // the verdict has said so
+		fmt.Fprintln(os.Stderr, "FAIL:", err)
+	}
+	os.Exit(1)
+}
+
+// bench runs the suite that args name.
+func bench(ctx context.Context, args []string, out, progress io.Writer) error {
+	opts, err := parseOptions(args)
+	if err != nil {
+		return err
+	}
+	scenarios, err := opts.selected()
+	if err != nil {
+		return err
+	}
+	var outcomes []outcome
+	for _, s := range scenarios {
+		o, err := s.run(ctx, opts, progress)
+		if err != nil {
+			return err
+		}
+		o.printTable(out)
+		outcomes = append(outcomes, o)
+	}
+	return judge(out, outcomes)
+}
+
+// options are the command line.
+type options struct {
+	suite              string
+	scenarios, servers []string
+
+	rounds           int
+	warmup, duration time.Duration
+
+	conversations, rate, readers int
+	watchers, idle               int
+
+	cpuProfiles, heapProfiles string
+}
+
+func parseOptions(args []string) (options, error) {
+	var o options
+	flags := pflag.NewFlagSet("bench one-node|cluster", pflag.ContinueOnError)
+	flags.SortFlags = false
+	flags.StringSliceVar(&o.scenarios, "scenarios", nil, "run only these; one-node: sockets, idle, sse, watchers, model; cluster: sockets, idle-node")
+	flags.StringSliceVar(&o.servers, "servers", nil, "run only these: larkpal, larkpal-0ms, centrifuge, centrifuge-tuned")
+	flags.IntVar(&o.rounds, "rounds", 0, "rounds of each scenario (default 5 for gated speed, 3 for other targets, otherwise 1)")
+	flags.DurationVar(&o.warmup, "warmup", time.Second, "time under load before the window opens")
+	flags.DurationVar(&o.duration, "duration", 4*time.Second, "length of the window")
+	flags.IntVar(&o.conversations, "conversations", 200, "conversations that stream at once")
+	flags.IntVar(&o.rate, "rate", 50, "tokens a second in each conversation")
+	flags.IntVar(&o.readers, "readers", 3, "readers of each conversation")
+	flags.IntVar(&o.watchers, "watchers", 2000, "readers of the one conversation in the watchers scenario")
+	flags.IntVar(&o.idle, "idle", 9000, "connections in the idle scenario")
+	flags.StringVar(&o.cpuProfiles, "cpuprofile", "", "write each node's CPU profile of each window into this `folder`; skews the figures")
+	flags.StringVar(&o.heapProfiles, "heapprofile", "", "write each node's heap profile of each trial into this `folder`; skews the figures")
+	if err := flags.Parse(args); err != nil {
+		return o, err
+	}
+	o.suite = flags.Arg(0)
+	switch {
+	case flags.NArg() != 1:
+		return o, errors.New("name one suite, one-node or cluster; --help lists the flags")
+	case min(o.conversations, o.rate, o.readers, o.watchers, o.idle) < 1:
+		return o, errors.New("sizes must be at least 1")
+	case o.rounds < 0 || o.warmup < 0:
+		return o, errors.New("--rounds and --warmup cannot be negative")
+	case o.duration < time.Second/time.Duration(o.rate):
+		return o, errors.New("--duration is too short to hold a token")
+	}
+	return o, nil
+}
