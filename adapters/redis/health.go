@@ -1,0 +1,156 @@
+package redis
+
+import (
+	"context"
+	"crypto/tls"
+	_ "embed" // for the scripts
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	goredis "github.com/redis/go-redis/v9"
+)
+
+const (
+	beatInterval = time.Second
+	// nodeLife is how long after its last heartbeat a node counts as alive.
+	nodeLife = 10 * time.Second
+)
+
+var (
+	//go:embed lua/beat.lua
+	beatSource string
+	beatScript = goredis.NewScript(beatSource)
+)
+
+// health is what the heartbeat knows about Redis.
+type health struct {
+	down    atomic.Bool
+	doubted bell // asks for a heartbeat now
+}
+
+// probe makes the first contact. It fails only on what waiting would not cure.
+func (b *Broker) probe(ctx context.Context) error {
+	bounded, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	err := b.checkServer(bounded)
+	if err == nil {
+		_, err = b.beat(bounded)
+	}
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case err != nil && !isTransient(err):
+		return err
+	}
+	b.setHealth(err)
+	return nil
+}
+
+// checkServer tries what an unsuitable server refuses.
+func (b *Broker) checkServer(ctx context.Context) error {
+	err := b.client.SPublish(ctx, b.names.signals(""), "").Err()
+	if err == nil && b.cluster == nil {
+		err = b.client.Exists(ctx, b.names.nodes(), string(b.names)+"{elsewhere}").Err()
+	}
+	_, moved := goredis.IsMovedError(err)
+	switch {
+	case goredis.HasErrorPrefix(err, "unknown command"):
+		return fmt.Errorf("version 7.0 or later is needed: %w", err)
+	case moved || goredis.HasErrorPrefix(err, "CROSSSLOT"):
+		return fmt.Errorf("the server is part of a cluster, so the scheme must end in +cluster: %w", err)
+	case errors.Is(err, goredis.Nil):
+		return fmt.Errorf("no sentinel knows this master_name: %w", err)
+	}
+	return err
+}
+
+// isTransient reports whether an error may pass without anyone changing a setting.
+func isTransient(err error) bool {
+	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
+	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
+	op, _ := errors.AsType[*net.OpError](err)
+	if badCertificate || notTLS || op != nil && op.Op == "remote error" { // the last is a TLS alert
+		return false
+	}
+	reply, refused := errors.AsType[goredis.Error](err)
+	return !refused || slices.ContainsFunc(passingRefusals, func(prefix string) bool { return goredis.HasErrorPrefix(reply, prefix) })
+}
+
+var passingRefusals = []string{
+	"ASK", "BUSY", "CLUSTERDOWN", "LOADING", "MASTERDOWN", "MISCONF", "MOVED", "NOREPLICAS", "OOM", "READONLY", "TRYAGAIN",
+	"max number of clients",
+}
+
+func (b *Broker) keepBeating() {
+	ticker := time.NewTicker(beatInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+		case <-b.health.doubted:
+		case <-b.ctx.Done():
+			return
+		}
+		err := b.renew()
+		if b.ctx.Err() != nil {
+			return
+		}
+		b.setHealth(err)
+		b.pause()
+		if err != nil {
+			b.doubt()
+		}
+	}
+}
+
+// renew restates all that Redis holds of this node only while it lives.
+func (b *Broker) renew() error {
+	ctx, cancel := context.WithTimeout(b.ctx, patience)
+	defer cancel()
+	joined, err := b.beat(ctx)
+	if err != nil {
+		return err
+	}
+	if joined {
+		// The others have stopped counting this node. Rewatched has the hub announce it again.
+		b.breakLinks()
+	}
+	return b.renewClaims(ctx)
+}
+
+// beat reports whether Redis had taken this node for dead, or had never heard of it.
+func (b *Broker) beat(ctx context.Context) (joined bool, err error) {
+	return beatScript.Run(ctx, b.client, []string{b.names.nodes()}, b.id, nodeLife.Seconds()).Bool()
+}
+
+// leave spares the other nodes the wait for nodeLife to pass.
+func (b *Broker) leave() {
+	if !b.health.down.Load() {
+		ctx, cancel := context.WithTimeout(context.Background(), patience)
+		defer cancel()
+		b.client.ZRem(ctx, b.names.nodes(), b.id)
+	}
+}
+
+func (b *Broker) setHealth(err error) {
+	down := err != nil
+	switch was := b.health.down.Swap(down); {
+	case down && !was:
+		b.log.Warn("Redis is unavailable; nodes follow each other through the database", "error", err)
+	case was && !down:
+		b.log.Info("Redis is available again")
+	}
+}
+
+// doubt follows a failure. It brings the next heartbeat forward, and has a cluster
+// client find out in the background which master serves each slot.
+func (b *Broker) doubt() {
+	b.health.doubted.ring()
+	if b.cluster != nil {
+		b.cluster.ReloadState(b.ctx)
+	}
+}

@@ -1,0 +1,140 @@
+package redis_test
+
+import (
+	"bytes"
+	"log/slog"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"go.uber.org/goleak"
+
+	"github.com/larkpal/larkpal/adapters/redis"
+	"github.com/larkpal/larkpal/adapters/redis/redistest"
+	"github.com/larkpal/larkpal/hub"
+	"github.com/larkpal/larkpal/hub/brokertest"
+	"github.com/larkpal/larkpal/protocol"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+const prefix = "test:"
+
+var alice = protocol.User{Tenant: "tenant", OpenID: "alice"}
+
+// setUp is Redis in any topology.
+type setUp interface {
+	URL() string
+	KillPubSub() error
+	Close()
+}
+
+func start[S setUp](t testing.TB, starter func(string, ...redistest.Option) (S, error), options ...redistest.Option) S {
+	t.Helper()
+	s, err := starter(t.TempDir(), options...)
+	redistest.Require(t, err)
+	t.Cleanup(s.Close)
+	return s
+}
+
+var topologies = map[string]func(testing.TB, ...redistest.Option) setUp{
+	"standalone": func(t testing.TB, o ...redistest.Option) setUp { return start(t, redistest.Start, o...) },
+	"sentinel":   func(t testing.TB, o ...redistest.Option) setUp { return start(t, redistest.StartSentinel, o...) },
+	"cluster":    func(t testing.TB, o ...redistest.Option) setUp { return start(t, redistest.StartCluster, o...) },
+}
+
+func inEachTopology(t *testing.T, test func(*testing.T, setUp), options ...redistest.Option) {
+	for name, start := range topologies {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, start(t, options...))
+		})
+	}
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func do(t testing.TB, s *redistest.Server, args ...any) any {
+	t.Helper()
+	reply, err := s.Do(args...)
+	must(t, err)
+	return reply
+}
+
+// node is a listening broker with its own log and metrics.
+type node struct {
+	*brokertest.Node
+	broker  *redis.Broker
+	log     *logBuffer
+	metrics *prometheus.Registry
+}
+
+func join(t testing.TB, url string) node {
+	t.Helper()
+	n := node{log: new(logBuffer), metrics: prometheus.NewRegistry()}
+	var err error
+	n.broker, err = redis.Open(t.Context(), redis.Config{URL: url, Prefix: prefix, Log: n.log.logger(slog.LevelInfo), Metrics: n.metrics})
+	must(t, err)
+	n.Node = brokertest.NewNode(t, n.broker)
+	return n
+}
+
+// metric returns the value of larkpal_redis_NAME, for one reason if it has several.
+func (n node) metric(name, reason string) float64 {
+	families, _ := n.metrics.Gather()
+	for _, family := range families {
+		for _, m := range family.GetMetric() {
+			if family.GetName() == "larkpal_redis_"+name && (reason == "" || m.GetLabel()[0].GetValue() == reason) {
+				return m.GetCounter().GetValue() + m.GetGauge().GetValue()
+			}
+		}
+	}
+	panic("no metric " + name)
+}
+
+func (n node) await(t testing.TB, up float64) {
+	t.Helper()
+	brokertest.Eventually(t, "the broker knows whether Redis is up", func() bool { return n.metric("up", "") == up })
+}
+
+type logBuffer struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (l *logBuffer) logger(level slog.Level) *slog.Logger {
+	return slog.New(slog.NewTextHandler(l, &slog.HandlerOptions{Level: level}))
+}
+
+func (l *logBuffer) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.Write(p)
+}
+
+func (l *logBuffer) String() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.String()
+}
+
+func (l *logBuffer) count(s string) int { return strings.Count(l.String(), s) }
+
+func TestContract(t *testing.T) {
+	inEachTopology(t, func(t *testing.T, s setUp) {
+		brokertest.Run(t, func(t *testing.T) func() hub.Broker {
+			cfg := redis.Config{URL: s.URL(), Prefix: protocol.NewID("") + ":"}
+			return func() hub.Broker {
+				b, err := redis.Open(t.Context(), cfg)
+				must(t, err)
+				return b
+			}
+		})
+	})
+}
