@@ -18,6 +18,7 @@ import (
 
 	"github.com/caarlos0/env/v11"
 	"github.com/joho/godotenv"
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -72,18 +73,17 @@ type Config struct {
 
 // Environment returns the process's variables, over those of a .env file if there is one.
 func Environment(file string) (map[string]string, error) {
-	vars := map[string]string{}
-	f, err := os.Open(file)
-	if err == nil {
-		defer f.Close()
-		vars, err = godotenv.Parse(transform.NewReader(f, unicode.BOMOverride(transform.Nop)))
-		if err != nil {
-			// The library's error quotes the rest of the file, secrets included.
-			return nil, fmt.Errorf("%s: each line must be NAME=value or a # comment, with its quotes closed", file)
-		}
-	}
+	text, err := os.ReadFile(file)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
+	}
+	if text, _, err = transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), text); err != nil {
+		return nil, fmt.Errorf("%s must be saved as UTF-8", file)
+	}
+	vars, err := godotenv.UnmarshalBytes(text)
+	if err != nil {
+		// The library's error quotes the rest of the file, secrets included.
+		return nil, fmt.Errorf("%s: each line must be NAME=value or a # comment, with its quotes closed", file)
 	}
 	maps.Copy(vars, env.ToMap(os.Environ()))
 	return vars, nil

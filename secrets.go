@@ -83,7 +83,7 @@ func createSecret(path string) error {
 	}
 	defer os.Remove(file.Name())
 	key := make([]byte, keyBytes)
-	rand.Read(key) //nolint:errcheck // it never fails
+	rand.Read(key)
 	_, err = fmt.Fprintf(file, "%x\n", key)
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return err

@@ -150,8 +150,21 @@ func (t *topic) repair(ctx context.Context, r *runState) error {
 	if err != nil {
 		return err
 	}
-	t.mend(r, t.hub.advance(ctx, t.user, stored).Event(protocol.KindSnapshot))
+	t.mend(r, bridge(seq, t.hub.advance(ctx, t.user, stored)))
 	return nil
+}
+
+// bridge returns one event that takes a run from seq to the given state. A start
+// or an end is stored just before it is published, so that is often all it takes.
+func bridge(seq uint64, to *protocol.Run) *protocol.Event {
+	switch {
+	case to.Seq == seq+1 && to.Status.Ended():
+		return to.Event(protocol.KindEnd)
+	case to.Seq == 1:
+		return to.Event(protocol.KindStart)
+	default:
+		return to.Event(protocol.KindSnapshot)
+	}
 }
 
 // mend offers fetched events and reports whether the run is now up to date.

@@ -75,7 +75,7 @@ func (s *Server) Close(ctx context.Context) {
 	defer context.AfterFunc(ctx, func() {
 		s.stop()
 		for so := range sockets {
-			so.Conn.Close()
+			so.Close()
 		}
 	})()
 	s.readers.Wait()
@@ -89,7 +89,7 @@ func (s *Server) Upgrade(w http.ResponseWriter, r *http.Request) error {
 	}
 	if so.ws, err = websocket.Accept(upgrader{w, so}, r, &websocket.AcceptOptions{InsecureSkipVerify: true}); err != nil {
 		so.sub.Close()
-		return nil //nolint:nilerr // Accept has answered
+		return nil // Accept has answered
 	}
 	so.start()
 

@@ -106,7 +106,7 @@ func (so *socket) end() {
 		so.ws.CloseNow() //nolint:errcheck // it is usually closed already
 	}
 	so.helpers.Wait()
-	so.Conn.Close()
+	so.Close()
 	so.server.forget(so)
 	so.server.metrics.Open.Dec()
 }

@@ -118,7 +118,7 @@ func (so *socket) replyLocked(frame []byte) {
 		return
 	}
 	if so.replies += len(frame); so.replies > maxReplies {
-		so.Conn.Close()
+		so.Close()
 	}
 }
 
@@ -142,7 +142,7 @@ func (so *socket) pump() {
 		switch {
 		case len(queue) > 0:
 			if err := so.writeWaiting(queue); err != nil {
-				so.Conn.Close() // pumping stays set, so nothing more is tried
+				so.Close() // pumping stays set, so nothing more is tried
 				return
 			}
 		case unread:

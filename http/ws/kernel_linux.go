@@ -1,10 +1,11 @@
-//go:build unix
-
 package ws
 
 import (
 	"net"
 	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
 )
 
 // kernelWriter writes to a connection without ever waiting. It is not safe for concurrent use.
@@ -28,8 +29,17 @@ func newKernelWriter(conn net.Conn) *kernelWriter {
 		return nil
 	}
 	k := &kernelWriter{conn: raw}
-	k.attempt = func(fd uintptr) { k.written, _ = syscall.Write(int(fd), k.data) }
+	k.attempt = k.send
 	return k
+}
+
+// send cannot block, so it skips the scheduler's preparations for a call that
+// might. Those would wake the runtime's monitor thread at every flush.
+func (k *kernelWriter) send(fd uintptr) {
+	n, _, errno := unix.RawSyscall6(unix.SYS_SENDTO, fd, uintptr(unsafe.Pointer(&k.data[0])), uintptr(len(k.data)), unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL, 0, 0)
+	if errno == 0 {
+		k.written = int(n)
+	}
 }
 
 // write returns how much of data the kernel took. An error counts as nothing
@@ -41,5 +51,5 @@ func (k *kernelWriter) write(data []byte) int {
 	k.data, k.written = data, 0
 	_ = k.conn.Control(k.attempt)
 	k.data = nil
-	return max(k.written, 0)
+	return k.written
 }

@@ -1,0 +1,38 @@
+BENCH ?= one-node
+GOLANGCI_LINT_VERSION := 2.12.2
+GOLANGCI_LINT ?= $(CURDIR)/.tools/bin/golangci-lint
+
+WEB_SOURCES := $(shell find web -type f -not -path 'web/node_modules/*' -not -path 'web/dist/*')
+
+.PHONY: run build test lint bench cluster chaos
+
+run: build
+	bin/larkpal serve
+
+build: web/dist/index.html
+	CGO_ENABLED=0 go build -trimpath -o bin/larkpal ./cmd/larkpal
+
+# Tests that need a program which is missing are skipped, or with CI=true fail.
+test: build
+	go test -race -parallel 4 ./...
+	cd cmd/bench && go test -race ./...
+	cd web && npm test && npm run test:browser
+	@command -v redis-server >/dev/null || echo 'Skipped the Redis and cluster tests: install redis-server.'
+	@command -v initdb >/dev/null || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || echo 'Skipped the PostgreSQL and cluster tests: install PostgreSQL.'
+
+lint: $(GOLANGCI_LINT) web/node_modules/.package-lock.json
+	$(GOLANGCI_LINT) run ./...
+	cd cmd/bench && $(GOLANGCI_LINT) run ./...
+	cd web && npm run lint && npm run typecheck
+
+bench:
+	cd cmd/bench && CGO_ENABLED=0 go run . $(BENCH)
+
+web/node_modules/.package-lock.json: web/package.json web/package-lock.json
+	cd web && npm ci --no-audit --no-fund
+
+web/dist/index.html: web/node_modules/.package-lock.json $(WEB_SOURCES)
+	cd web && npm run build
+
+$(CURDIR)/.tools/bin/golangci-lint:
+	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION)

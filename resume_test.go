@@ -1,0 +1,147 @@
+package larkpal_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/coder/websocket"
+
+	"github.com/larkpal/larkpal/http/chattest"
+	"github.com/larkpal/larkpal/hub/run"
+)
+
+func TestResume(t *testing.T) {
+	t.Parallel()
+	say := make(puppet)
+	n := start(t, say.play)
+	alice := n.user("alice")
+	session := alice.NewSession()
+	narrowed := "conversation_id=" + session
+	socket := alice.Dial(narrowed)
+	socket.Send("chat.send", "", object{"message": "go"})
+	say <- "one "
+	cursor := socket.Until("chat.delta").Cursor
+	say <- "two"
+	socket.Until("chat.delta")
+
+	two := wanted{"chat.delta", `{"delta": "two"}`}
+	wantEvents(t, alice.Dial(narrowed+"&cursor="+cursor), two)
+	wantEvents(t, alice.Dial("cursor="+cursor), two)
+	wantEvents(t, alice.Events("session_id="+session, "Last-Event-ID", cursor), wanted{"text-delta", `{"text": "two"}`})
+	_, rest, _ := strings.Cut(cursor, ".")
+	wantEvents(t, alice.Dial(narrowed+"&cursor=other."+rest), two) // as if from another node
+
+	whole := wanted{"chat.snapshot", `{"content": "one two", "status": "running"}`}
+	wantEvents(t, alice.Dial(""), whole)
+	wantEvents(t, alice.Dial(narrowed+"&cursor=nonsense"), whole)
+	wantEvents(t, alice.Dial("cursor=nonsense"), wanted{"resync", `{}`}, whole)
+
+	say <- ""
+	socket.Send("chat.send", "", object{"message": "again"})
+	say <- "three"
+	say <- ""
+	answers := alice.Answers(session)
+	n.stop()
+
+	restarted := alice.At(serve(t, n.cfg).url).Dial(narrowed + "&cursor=" + cursor)
+	wantEvents(t, restarted,
+		wanted{"chat.snapshot", `{"content": "one two", "status": "completed"}`}, wanted{"chat.end", `{}`},
+		wanted{"chat.snapshot", `{"content": "three"}`}, wanted{"chat.end", `{}`})
+	must(t, restarted.View.Differs(answers...))
+}
+
+func TestSubscribeAndUnsubscribe(t *testing.T) {
+	t.Parallel()
+	alice := start(t, echo).user("alice")
+	a, b := alice.NewSession(), alice.NewSession()
+	all, narrowed := alice.Dial(""), alice.Dial("conversation_id="+a)
+	// sync returns once the socket's earlier frames have been handled.
+	sync := func(socket *chattest.Feed) string {
+		socket.Send("nonsense", "", nil)
+		return types(socket.Through("chat.error"))
+	}
+
+	alice.Ask(b, "hang").Until("text-delta")
+	equal(t, "on a narrowed socket", sync(narrowed), "chat.error")
+	started := all.Until("chat.start")
+	narrowed.Send("chat.subscribe", "", object{"conversation_id": b, "cursor": started.Cursor})
+	wantEvents(t, narrowed, wanted{"chat.delta", `{"delta": "re: hang"}`})
+
+	// This socket has had the delta, so replaying it would double the text.
+	all.Until("chat.delta")
+	all.Send("chat.subscribe", "", object{"conversation_id": b, "cursor": started.Cursor})
+	wantEvents(t, all, wanted{"chat.snapshot", `{"content": "re: hang"}`})
+
+	for _, socket := range []*chattest.Feed{all, narrowed} {
+		socket.Send("chat.unsubscribe", "", object{"conversation_id": b})
+		sync(socket)
+	}
+	alice.Cancel(b, "")
+	alice.Answers(b)
+	for _, socket := range []*chattest.Feed{all, narrowed} {
+		equal(t, "after unsubscribing", sync(socket), "chat.error")
+	}
+	narrowed.Send("chat.send", "req_1", object{"conversation_id": b, "message": "back"})
+	equal(t, "sending subscribes", narrowed.Until("chat.message").RequestID, "req_1")
+}
+
+// flood writes pieces of 1 KiB, far more than a connection's buffers hold.
+func flood(pieces int) script {
+	return func(_ context.Context, _ run.Request, out run.Output) (run.Result, error) {
+		for i := range pieces {
+			out.Text(fmt.Sprintf("%04d", i) + strings.Repeat("字", 340))
+		}
+		return run.Result{}, nil
+	}
+}
+
+func TestSlowReaderCostsOnlyItself(t *testing.T) {
+	t.Parallel()
+	for name, tc := range map[string]struct {
+		pieces   int
+		snapshot bool
+	}{"within the log": {1900, false}, "past the log": {5000, true}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			n := start(t, flood(tc.pieces), "LARKPAL_FLUSH_INTERVAL", "0")
+			alice := n.user("alice")
+			stalled, stalledStream := alice.Dial(""), alice.Events("")
+			stream := alice.Ask("", "go")
+			stream.Until("done") // while the others read nothing
+
+			answers := alice.Answers(stream.Session())
+			stalled.Until("chat.end")
+			stalledStream.Until("done")
+			for _, feed := range []*chattest.Feed{stream, stalled, stalledStream} {
+				must(t, feed.View.Differs(answers...))
+			}
+			equal(t, "caught up by snapshot", stalled.View.Count("chat.snapshot") > 0, tc.snapshot)
+			equal(t, "counted as an overrun", n.metric("larkpal_slow_reader_overruns_total") > 0, tc.snapshot)
+			equal(t, "deltas were merged", stalled.View.Count("chat.delta") < tc.pieces, true)
+		})
+	}
+}
+
+func TestStalledReaderIsToldToResume(t *testing.T) {
+	t.Parallel()
+	n := start(t, flood(12000), "LARKPAL_PING_INTERVAL", "1s")
+	alice := n.user("alice")
+	session := alice.NewSession()
+	stalled := alice.Dial("")
+	alice.Events("")
+	stalled.Send("chat.send", "", object{"conversation_id": session, "message": "go"})
+	chattest.Eventually(t, "the socket is found stalled", func() bool {
+		_ = stalled.TrySend("pong", "", nil) // so that it is not closed for silence first
+		return n.metric(`larkpal_slow_readers_closed_total{transport="websocket"}`) == 1
+	})
+	equal(t, "the close code", websocket.CloseStatus(stalled.Drain()), 4000)
+	chattest.Eventually(t, "the event stream is closed too", func() bool { return n.metric(`larkpal_slow_readers_closed_total{transport="sse"}`) == 1 })
+
+	answers := alice.Answers(session)
+	resumed := alice.Events("", "Last-Event-ID", stalled.View.Cursor())
+	resumed.View = stalled.View
+	resumed.Until("done")
+	must(t, resumed.View.Differs(answers...))
+}

@@ -1,0 +1,111 @@
+package store_test
+
+import (
+	"database/sql"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"github.com/larkpal/larkpal/hub/run"
+	"github.com/larkpal/larkpal/protocol"
+	"github.com/larkpal/larkpal/store"
+	"github.com/larkpal/larkpal/store/pgtest"
+	"github.com/larkpal/larkpal/store/storetest"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func sqliteAt(t *testing.T, path string) *store.Store {
+	s, err := store.OpenSQLite(t.Context(), path)
+	must(t, err)
+	t.Cleanup(func() { s.Close() })
+	return s
+}
+
+func newPostgres(t *testing.T, server *pgtest.Server) *store.Store {
+	url, err := server.NewDatabase()
+	must(t, err)
+	s, err := store.OpenPostgres(t.Context(), url)
+	must(t, err)
+	t.Cleanup(func() { s.Close() })
+	return s
+}
+
+func checkStore(t *testing.T, open func(*testing.T) *store.Store) {
+	storetest.Run(t, func(t *testing.T) run.Store { return open(t) })
+	t.Run("a sign-in code works once, until it expires", func(t *testing.T) {
+		s := open(t)
+		must(t, s.SaveSignIn(t.Context(), "fresh", "alice", time.Hour))
+		must(t, s.SaveSignIn(t.Context(), "stale", "bob", 0))
+		var taken []string
+		for _, hash := range []string{"fresh", "fresh", "stale", "unknown"} {
+			identity, err := s.TakeSignIn(t.Context(), hash)
+			must(t, err)
+			taken = append(taken, identity)
+		}
+		if got := strings.Join(taken, ","); got != "alice,,," {
+			t.Errorf("took %s", got)
+		}
+	})
+}
+
+func TestSQLite(t *testing.T) {
+	t.Parallel()
+	checkStore(t, func(t *testing.T) *store.Store { return sqliteAt(t, filepath.Join(t.TempDir(), "db")) })
+}
+
+func TestPostgres(t *testing.T) {
+	t.Parallel()
+	server := pgtest.StartFor(t)
+	checkStore(t, func(t *testing.T) *store.Store { return newPostgres(t, server) })
+
+	t.Run("nodes migrate together", func(t *testing.T) {
+		url, err := server.NewDatabase()
+		must(t, err)
+		var nodes sync.WaitGroup
+		for range 6 {
+			nodes.Go(func() {
+				if s, err := store.OpenPostgres(t.Context(), url); err != nil {
+					t.Error(err)
+				} else {
+					s.Close()
+				}
+			})
+		}
+		nodes.Wait()
+	})
+}
+
+func TestNewerDatabaseIsRefused(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "db")
+	sqliteAt(t, path)
+	db, err := sql.Open("sqlite", path)
+	must(t, err)
+	defer db.Close()
+	_, err = db.Exec(`INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, 1)`)
+	must(t, err)
+	if _, err := store.OpenSQLite(t.Context(), path); err == nil || !strings.Contains(err.Error(), "newer LarkPal") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestFailureIsUnavailable(t *testing.T) {
+	t.Parallel()
+	s := sqliteAt(t, filepath.Join(t.TempDir(), "db"))
+	s.Close()
+	if _, err := s.Enqueue(t.Context(), run.Submission{}, nil); !protocol.HasCode(err, protocol.CodeUnavailable) {
+		t.Errorf("got %v", err)
+	}
+}
