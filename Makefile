@@ -18,6 +18,7 @@ test: build
 	cd cmd/bench && go test -race ./...
 	cd web && npm test && npm run test:browser
 	@command -v redis-server >/dev/null || echo 'Skipped the Redis and cluster tests: install redis-server.'
+	@command -v nginx >/dev/null || test -x /usr/sbin/nginx || echo 'Skipped the balancer test: install nginx.'
 	@command -v initdb >/dev/null || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || echo 'Skipped the PostgreSQL and cluster tests: install PostgreSQL.'
 
 lint: $(GOLANGCI_LINT) web/node_modules/.package-lock.json
@@ -27,6 +28,12 @@ lint: $(GOLANGCI_LINT) web/node_modules/.package-lock.json
 
 bench:
 	cd cmd/bench && CGO_ENABLED=0 go run . $(BENCH)
+
+cluster: build
+	go run ./cmd/devcluster
+
+chaos:
+	go test ./cmd/larkpal -count 1 -v -timeout 30m -run 'TestChaos|TestCancelAcrossNodes' -rounds 8 -users 16 -cancels 500 -cancel-p99 100ms
 
 web/node_modules/.package-lock.json: web/package.json web/package-lock.json
 	cd web && npm ci --no-audit --no-fund

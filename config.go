@@ -120,6 +120,7 @@ func (c *Config) check() error {
 		}
 	}
 	require(c.Workspace != "", "LARKPAL_WORKSPACE must name a folder")
+	require(c.RedisURL == "" || c.DatabaseURL != "", "LARKPAL_REDIS_URL needs LARKPAL_DATABASE_URL: nodes that each have a SQLite file of their own would not share conversations")
 	require(c.TokenLife >= time.Second, "LARKPAL_TOKEN_LIFE must be 1s or more")
 	require(c.FlushInterval == 0 || time.Millisecond <= c.FlushInterval && c.FlushInterval <= time.Second, "LARKPAL_FLUSH_INTERVAL must be 0, or from 1ms to 1s")
 	require(c.PingInterval >= 100*time.Millisecond, "LARKPAL_PING_INTERVAL must be 100ms or more")

@@ -17,6 +17,7 @@ import (
 
 	routes "github.com/larkpal/larkpal/http"
 	"github.com/larkpal/larkpal/http/api"
+	"github.com/larkpal/larkpal/http/auth"
 	"github.com/larkpal/larkpal/http/gateway"
 	"github.com/larkpal/larkpal/http/sse"
 	"github.com/larkpal/larkpal/http/ws"
@@ -29,8 +30,9 @@ import (
 
 const (
 	// goodbyeTimeout is how long clients get to take their last events and leave.
-	goodbyeTimeout = 3 * time.Second
-	readyTimeout   = 2 * time.Second
+	goodbyeTimeout     = 3 * time.Second
+	revocationInterval = time.Second
+	readyTimeout       = 2 * time.Second
 )
 
 // Server is one node.
@@ -72,13 +74,13 @@ func (s *Server) wire(ctx context.Context, cfg *Config) error {
 		return err
 	}
 	s.onClose(s.store.Close)
-	broker, err := s.openBroker(ctx, cfg)
-	if err != nil {
-		return err
-	}
 
 	metrics := prometheus.NewRegistry()
 	metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	broker, err := s.openBroker(ctx, cfg, metrics)
+	if err != nil {
+		return err
+	}
 	events, err := hub.New(ctx, hub.Config{
 		Broker: broker, Archive: s.store, FlushInterval: cfg.FlushInterval, MaxSubscribers: cfg.MaxUserConnections,
 		Log: s.log, Metrics: metrics,
@@ -87,8 +89,16 @@ func (s *Server) wire(ctx context.Context, cfg *Config) error {
 		return errors.Join(err, broker.Close())
 	}
 	s.onClose(events.Close)
+	if err := s.join(ctx, events.Node(), cfg, secrets); err != nil {
+		return err
+	}
+	authority := auth.New(secrets.api, secrets.signing, cfg.TokenLife, s.store)
+	if err := authority.Refresh(ctx); err != nil {
+		return err
+	}
+	s.every(revocationInterval, authority.Refresh)
 
-	authority, origins := secrets.authority(cfg), routes.NewOrigins(cfg.origins())
+	origins := routes.NewOrigins(cfg.origins())
 	s.runs = run.New(run.Config{Hub: events, Store: s.store, Runtime: runtime, Log: s.log, Metrics: metrics})
 	s.streams = sse.New(sse.Config{Hub: events, PingInterval: cfg.PingInterval, Log: s.log, Metrics: metrics})
 	s.sockets = ws.New(ws.Config{

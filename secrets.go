@@ -11,8 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-
-	"github.com/larkpal/larkpal/http/auth"
 )
 
 const (
@@ -45,8 +43,6 @@ func (c *Config) secrets() (secrets, error) {
 	}
 	return secrets{api: api, signing: cmp.Or(c.JWTSecret, api), encryption: encryption}, nil
 }
-
-func (s secrets) authority(c *Config) *auth.Authority { return auth.New(s.api, s.signing, c.TokenLife) }
 
 // secret returns the given value, or else the workspace's, which it makes the first time.
 func (c *Config) secret(given, variable, name string) (string, error) {

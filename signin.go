@@ -12,7 +12,7 @@ func Token(cfg Config, id auth.Identity) (auth.Token, error) {
 	if err != nil {
 		return auth.Token{}, err
 	}
-	return secrets.authority(&cfg).Issue(id)
+	return auth.New(secrets.api, secrets.signing, cfg.TokenLife, nil).Issue(id)
 }
 
 // SignInLink returns a link that signs one browser in to the console of a server

@@ -42,12 +42,13 @@ type Broker interface {
 	Watch(user protocol.User) <-chan struct{}
 	Unwatch(user protocol.User)
 
-	// Signal tells a node to stop a run.
-	Signal(node, run string)
+	// Signal sends a node the id of something that needs its attention.
+	Signal(node, id string)
 
 	// SyncPresence records this node's connections for each of the users, and
 	// returns each one's total over the nodes that are alive. A record that is
-	// not written again within [PresenceAge] may be forgotten.
+	// not written again within [PresenceAge] may be forgotten. Neither side
+	// modifies a Presence that it has been given or has returned.
 	SyncPresence(ctx context.Context, local map[protocol.User]protocol.Presence) (map[protocol.User]protocol.Presence, error)
 
 	// Close sends what it still can and waits for the broker's goroutines.
@@ -58,8 +59,8 @@ type Broker interface {
 type Receiver interface {
 	// Receive delivers events that another node appended for a watched user.
 	Receive(user protocol.User, events ...*protocol.Event)
-	// Signalled delivers a signal to stop a run.
-	Signalled(run string)
+	// Signalled delivers a signal.
+	Signalled(id string)
 	// Rewatched says that a watched user's events flow again after a break.
 	Rewatched(user protocol.User)
 }

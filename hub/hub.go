@@ -14,9 +14,6 @@ import (
 	"github.com/larkpal/larkpal/protocol"
 )
 
-// minLanes keeps each burst of writes short even on a small machine.
-const minLanes = 4
-
 // Config is what a Hub is made of. Only Metrics may be nil.
 type Config struct {
 	Broker  Broker // the hub closes it
@@ -47,10 +44,9 @@ type Hub struct {
 	workers sync.WaitGroup
 
 	lanes    []*lane
-	opened   atomic.Uint64
 	repairs  chan *topic
 	presence presenceQueue
-	onSignal atomic.Pointer[func(run string)]
+	onSignal atomic.Pointer[func(id string)]
 
 	mu      sync.RWMutex
 	topics  map[protocol.User]*topic
@@ -72,7 +68,7 @@ func New(ctx context.Context, cfg Config) (*Hub, error) {
 	h.ctx, h.stop = context.WithCancel(context.WithoutCancel(ctx))
 	h.broker.Listen(h.node, receiver{h})
 	if h.interval > 0 {
-		h.startLanes(max(minLanes, runtime.GOMAXPROCS(0)))
+		h.startLanes(runtime.GOMAXPROCS(0))
 	}
 	for range repairWorkers {
 		h.workers.Go(h.repairTopics)
@@ -114,17 +110,18 @@ func (h *Hub) send(w *wakeups) {
 	w.wake()
 }
 
-// Signal asks the node that owns a run to stop it. The request may be lost.
-func (h *Hub) Signal(node, run string) {
+// Signal tells a node that something has been stored about the thing with this
+// id, such as a run of its own that is to stop. The signal may be lost.
+func (h *Hub) Signal(node, id string) {
 	if node == h.node {
-		receiver{h}.Signalled(run)
+		receiver{h}.Signalled(id)
 		return
 	}
-	h.broker.Signal(node, run)
+	h.broker.Signal(node, id)
 }
 
 // OnSignal sets the function that takes this node's signals. It must not block.
-func (h *Hub) OnSignal(stop func(run string)) { h.onSignal.Store(&stop) }
+func (h *Hub) OnSignal(take func(id string)) { h.onSignal.Store(&take) }
 
 func (h *Hub) topic(user protocol.User) *topic {
 	h.mu.RLock()
@@ -203,9 +200,9 @@ func (r receiver) Receive(user protocol.User, events ...*protocol.Event) {
 	w.wake()
 }
 
-func (r receiver) Signalled(run string) {
-	if stop := r.hub.onSignal.Load(); stop != nil {
-		(*stop)(run)
+func (r receiver) Signalled(id string) {
+	if take := r.hub.onSignal.Load(); take != nil {
+		(*take)(id)
 	}
 }
 

@@ -2,16 +2,22 @@ package hub
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
-// lane is the ticker that a share of the node's streams have in common. Lanes
-// tick in turn across the flush interval, which spreads the socket writes over
-// time and over cores. A lane with nothing to flush does not tick.
+// laneShare is how many streams a lane takes before the next one is used. Long
+// bursts of writes cost less than short ones, as long as they fit well within a tick.
+const laneShare = 256
+
+// lane is the ticker that a share of the node's streams have in common. It
+// flushes those that have waited longest first. There is one for each core, and
+// they tick in turn across the flush interval. One with nothing to flush does not tick.
 type lane struct {
 	hub   *Hub
 	phase time.Time // one of its ticks
 	busy  chan struct{}
+	open  atomic.Int64 // streams
 
 	mu      sync.Mutex
 	waiting []*Stream // each at most once
@@ -27,11 +33,18 @@ func (h *Hub) startLanes(count int) {
 	}
 }
 
-func (h *Hub) nextLane() *lane {
-	if len(h.lanes) == 0 {
-		return nil
+// joinLane returns the first lane with room, or else the emptiest. It is nil if deltas are not merged.
+func (h *Hub) joinLane() *lane {
+	var chosen *lane
+	for _, l := range h.lanes {
+		if chosen == nil || chosen.open.Load() >= laneShare && l.open.Load() < chosen.open.Load() {
+			chosen = l
+		}
 	}
-	return h.lanes[h.opened.Add(1)%uint64(len(h.lanes))]
+	if chosen != nil {
+		chosen.open.Add(1)
+	}
+	return chosen
 }
 
 func (l *lane) add(s *Stream) {

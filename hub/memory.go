@@ -128,13 +128,13 @@ func (b *memoryBroker) Unwatch(user protocol.User) {
 	delete(b.watched, user)
 }
 
-func (b *memoryBroker) Signal(node, run string) {
+func (b *memoryBroker) Signal(node, id string) {
 	b.mu.Lock()
 	nodes := slices.Clone(b.nodes)
 	b.mu.Unlock()
 	for _, other := range nodes {
 		if other.node == node {
-			other.receiver.Signalled(run)
+			other.receiver.Signalled(id)
 		}
 	}
 }
@@ -147,11 +147,15 @@ func (b *memoryBroker) SyncPresence(_ context.Context, local map[protocol.User]p
 		if len(here) == 0 {
 			delete(b.presence, user)
 		} else {
-			b.presence[user] = maps.Clone(here)
+			b.presence[user] = here
 		}
-		totals[user] = protocol.Presence{}
-		for _, node := range b.nodes {
-			for channel, n := range node.presence[user] {
+		totals[user] = here
+		for _, other := range b.nodes {
+			if other == b || other.presence[user] == nil {
+				continue
+			}
+			totals[user] = maps.Collect(maps.All(totals[user]))
+			for channel, n := range other.presence[user] {
 				totals[user][channel] += n
 			}
 		}

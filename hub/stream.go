@@ -18,9 +18,10 @@ type Stream struct {
 	user protocol.User
 	lane *lane // nil if deltas are not merged
 
+	conversation, run, requestID string
+
 	mu      sync.Mutex
 	fold    *protocol.Fold
-	header  protocol.Event // the fields that all its events share
 	sealed  bool
 	unsaved []*protocol.Event
 
@@ -35,8 +36,8 @@ type Stream struct {
 // Open publishes the start of a run that this node has just claimed.
 func (h *Hub) Open(user protocol.User, run *protocol.Run) *Stream {
 	s := &Stream{
-		hub: h, user: user, lane: h.nextLane(), fold: protocol.NewFold(run),
-		header: protocol.Event{Conversation: run.Conversation, Run: run.ID, RequestID: run.Prompt.RequestID},
+		hub: h, user: user, lane: h.joinLane(), fold: protocol.NewFold(run),
+		conversation: run.Conversation, run: run.ID, requestID: run.Prompt.RequestID,
 	}
 	h.Publish(user, run.Event(protocol.KindStart))
 	h.mu.Lock()
@@ -45,10 +46,10 @@ func (h *Hub) Open(user protocol.User, run *protocol.Run) *Stream {
 	return s
 }
 
-// Write adds an event. The first delta of each kind leaves at once, as does
-// everything that is not a delta; later deltas are merged until the next tick.
-// The deltas of one tool call must share one tool value, which is not modified.
-func (s *Stream) Write(kind protocol.Kind, tool *protocol.ToolCall, text string) {
+// Delta adds text, thinking or a tool call's arguments. The first delta of each
+// kind leaves at once; later ones are merged until the next tick. The deltas of
+// one tool call must share one tool value.
+func (s *Stream) Delta(kind protocol.Kind, tool *protocol.ToolCall, text string) {
 	var w wakeups
 	s.mu.Lock()
 	if s.sealed {
@@ -68,15 +69,27 @@ func (s *Stream) Write(kind protocol.Kind, tool *protocol.ToolCall, text string)
 			s.lane.add(s)
 		}
 	} else {
-		if kind.IsDelta() && s.lane != nil {
+		if s.lane != nil {
 			s.started = append(s.started, kind)
 		}
-		s.emitLocked(&w, text)
+		s.emitLocked(&w, &protocol.Event{Kind: kind, Tool: tool, Text: text})
 	}
 	emitted := s.fold.Seq() != before
 	s.mu.Unlock()
 	if emitted {
 		s.hub.send(&w)
+	}
+}
+
+// Emit publishes at once an event that is not a delta. It fills in the event's run and number.
+func (s *Stream) Emit(e protocol.Event) {
+	var w wakeups
+	defer s.hub.send(&w)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.sealed {
+		s.cutLocked(&w)
+		s.emitLocked(&w, &e)
 	}
 }
 
@@ -93,15 +106,14 @@ func (s *Stream) cutLocked(w *wakeups) {
 	if len(s.merged) == 0 {
 		return
 	}
-	s.emitLocked(w, string(s.merged))
+	s.emitLocked(w, &protocol.Event{Kind: s.kind, Tool: s.tool, Text: string(s.merged)})
 	if s.merged = s.merged[:0]; cap(s.merged) > 2*maxMerged {
 		s.merged = nil
 	}
 }
 
-func (s *Stream) emitLocked(w *wakeups, text string) {
-	e := new(s.header)
-	e.Kind, e.Seq, e.Tool, e.Text = s.kind, s.fold.Seq()+1, s.tool, text
+func (s *Stream) emitLocked(w *wakeups, e *protocol.Event) {
+	e.Conversation, e.Run, e.RequestID, e.Seq = s.conversation, s.run, s.requestID, s.fold.Seq()+1
 	s.fold.Apply(e)
 	s.unsaved = append(s.unsaved, e)
 	s.hub.append(w, s.user, e)
@@ -156,7 +168,7 @@ func (s *Stream) Abandon() {
 	if t := s.hub.topic(s.user); t != nil {
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		if r := t.runs[s.header.Run]; r != nil {
+		if r := t.runs[s.run]; r != nil {
 			r.stored = protocol.StatusError
 			t.repairLocked(r)
 		}
@@ -164,7 +176,10 @@ func (s *Stream) Abandon() {
 }
 
 func (s *Stream) forget() {
+	if s.lane != nil {
+		s.lane.open.Add(-1)
+	}
 	s.hub.mu.Lock()
 	defer s.hub.mu.Unlock()
-	delete(s.hub.streams, s.header.Run)
+	delete(s.hub.streams, s.run)
 }

@@ -73,6 +73,16 @@ func viewCalls[T any](a *Answer, view func(call *ToolCall, offset int) T) []T {
 	return views
 }
 
+func (a *Approval) input() any { return (&ToolCall{Arguments: a.Arguments}).input() }
+
+func viewApprovals[T any](a *Answer, view func(*Approval) T) []T {
+	views := make([]T, len(a.Approvals))
+	for i := range a.Approvals {
+		views[i] = view(&a.Approvals[i])
+	}
+	return views
+}
+
 type presenceData struct {
 	Connections int            `json:"connections"`
 	Channels    map[string]int `json:"channels"`

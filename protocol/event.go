@@ -17,6 +17,7 @@ const (
 	KindToolRun      Kind = "tool_run"      // Tool: the arguments are complete
 	KindToolProgress Kind = "tool_progress" // Tool: id, name and elapsed time
 	KindToolEnd      Kind = "tool_end"      // Tool: with its result
+	KindApproval     Kind = "approval"      // Approval: asked for, or decided
 	KindTurnEnd      Kind = "turn_end"      // Text: the model's stop reason
 	KindSnapshot     Kind = "snapshot"      // State: replaces all that came before
 	KindError        Kind = "error"         // Outcome: shown to clients ahead of a failed run's end
@@ -51,6 +52,7 @@ type Event struct {
 
 	Text     string        `json:"t,omitempty"`
 	Tool     *ToolCall     `json:"tool,omitempty"`
+	Approval *Approval     `json:"approval,omitempty"`
 	State    *Run          `json:"state,omitempty"`
 	Outcome  *Outcome      `json:"outcome,omitempty"`
 	Details  *Conversation `json:"details,omitempty"`
@@ -77,6 +79,9 @@ func (e *Event) Size() int {
 	size := fixed + len(e.Text)
 	if e.Tool != nil {
 		size += len(e.Tool.Arguments) + len(e.Tool.Output)
+	}
+	if e.Approval != nil {
+		size += fixed + len(e.Approval.Arguments)
 	}
 	if r := e.State; r != nil {
 		size += len(r.Prompt.Text) + len(r.Answer.Content) + len(r.Answer.Thinking)

@@ -70,6 +70,15 @@ func (f *Fold) Apply(e *Event) {
 		if call := f.callByID[e.Tool.ID]; call != nil {
 			call.apply(e)
 		}
+	case KindApproval:
+		// A copy each time, since states that were handed out share the list.
+		approvals := slices.Clone(f.run.Answer.Approvals)
+		if at := slices.IndexFunc(approvals, func(a Approval) bool { return a.ID == e.Approval.ID }); at >= 0 {
+			approvals[at] = *e.Approval
+		} else {
+			approvals = append(approvals, *e.Approval)
+		}
+		f.run.Answer.Approvals = approvals
 	case KindTurnEnd:
 		f.run.Answer.Steps++
 	case KindEnd:
@@ -77,6 +86,12 @@ func (f *Fold) Apply(e *Event) {
 		for _, call := range f.calls {
 			if call.Status != ToolEnded {
 				call.ToolCall = call.Interrupted()
+			}
+		}
+		f.run.Answer.Approvals = slices.Clone(f.run.Answer.Approvals)
+		for i := range f.run.Answer.Approvals {
+			if decision := &f.run.Answer.Approvals[i].Decision; decision.Status == ApprovalPending {
+				decision.Status = ApprovalExpired
 			}
 		}
 	default:

@@ -30,6 +30,8 @@ func gatewayEvent(e *Event) (name string, data any) {
 		return "tool-progress", gatewayToolProgress{newGatewayTool(e.Tool), int(e.Tool.Elapsed.Seconds()), run}
 	case KindToolEnd:
 		return "tool-result", gatewayToolEnd{newGatewayTool(e.Tool), newGatewayToolResult(e.Tool), run}
+	case KindApproval:
+		return "approval", gatewayApprovalEvent{newGatewayApproval(e.Approval), run}
 	case KindTurnEnd:
 		return "turn-end", gatewayTurnEnd{e.Text, run}
 	case KindError:
@@ -82,6 +84,10 @@ type (
 		gatewayToolResult
 		gatewayRun
 	}
+	gatewayApprovalEvent struct {
+		gatewayApproval
+		gatewayRun
+	}
 	gatewayTurnEnd struct {
 		StopReason string `json:"stopReason"`
 		gatewayRun
@@ -104,8 +110,7 @@ type (
 		Status  Status `json:"status"`
 		Content string `json:"content"`
 		*gatewayAnswer
-		Approvals [0]struct{}    `json:"approvals"` // no runtime asks for approval
-		Prompt    GatewayMessage `json:"prompt"`
+		Prompt GatewayMessage `json:"prompt"`
 	}
 	gatewayPrompt struct {
 		Session string `json:"sessionId"`

@@ -46,6 +46,7 @@ type gatewayAnswer struct {
 	Model     string            `json:"model"`
 	Thinking  string            `json:"thinking"`
 	ToolCalls []gatewayToolCall `json:"toolCalls"`
+	Approvals []gatewayApproval `json:"approvals"`
 	Reason    FinishReason      `json:"finishReason,omitempty"`
 	Usage     *gatewayUsage     `json:"usage,omitempty"`
 	Error     *gatewayError     `json:"error,omitempty"`
@@ -53,7 +54,7 @@ type gatewayAnswer struct {
 
 func newGatewayAnswer(r *Run) *gatewayAnswer {
 	a := &gatewayAnswer{
-		Model: r.Answer.Model, Thinking: r.Answer.Thinking,
+		Model: r.Answer.Model, Thinking: r.Answer.Thinking, Approvals: viewApprovals(&r.Answer, newGatewayApproval),
 		ToolCalls: viewCalls(&r.Answer, func(c *ToolCall, offset int) gatewayToolCall {
 			return gatewayToolCall{newGatewayTool(c), c.Status, c.input(), newGatewayToolResult(c), offset}
 		}),
@@ -87,6 +88,20 @@ type gatewayToolResult struct {
 
 func newGatewayToolResult(c *ToolCall) gatewayToolResult {
 	return gatewayToolResult{c.Output, c.Failed, c.Elapsed.Milliseconds()}
+}
+
+type gatewayApproval struct {
+	ID        string     `json:"approvalId"`
+	ToolCall  string     `json:"toolUseId,omitempty"`
+	ToolName  string     `json:"toolName,omitempty"`
+	Input     any        `json:"input"`
+	Questions []Question `json:"questions,omitempty"`
+	ExpiresAt string     `json:"expiresAt"`
+	Decision
+}
+
+func newGatewayApproval(a *Approval) gatewayApproval {
+	return gatewayApproval{a.ID, a.ToolCall, a.ToolName, a.input(), a.Questions, wireTime(a.ExpiresAt), a.Decision}
 }
 
 type gatewayUsage struct {

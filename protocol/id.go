@@ -12,6 +12,7 @@ const (
 	RequestPrefix      = "req_"
 	SocketPrefix       = "ws_"
 	NodePrefix         = "node_"
+	ApprovalPrefix     = "apr_"
 	ToolCallPrefix     = "tc_"
 
 	messagePrefix = "msg_"

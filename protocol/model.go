@@ -86,6 +86,7 @@ type Answer struct {
 	Content   string     `json:"content,omitempty"`
 	Thinking  string     `json:"thinking,omitempty"`
 	ToolCalls []ToolCall `json:"tool_calls,omitempty"`
+	Approvals []Approval `json:"approvals,omitempty"`
 	Steps     int        `json:"steps,omitempty"` // model turns that have ended
 	Outcome   Outcome    `json:"outcome,omitzero"`
 }

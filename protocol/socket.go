@@ -6,6 +6,7 @@ import "time"
 const (
 	FrameSend        = "chat.send"
 	FrameCancel      = "chat.cancel"
+	FrameApprove     = "chat.approve"
 	FrameSubscribe   = "chat.subscribe"
 	FrameUnsubscribe = "chat.unsubscribe"
 	FramePong        = "pong"
@@ -14,7 +15,7 @@ const (
 // WebSocket close codes.
 const (
 	CloseResume       = 4000 // reconnect with the last cursor
-	CloseTokenExpired = 4001 // get a new token first
+	CloseTokenExpired = 4001 // or was revoked: get a new one first
 )
 
 type frame struct {
@@ -58,6 +59,8 @@ func encodeSocket(e *Event, cursor string) []byte {
 		f.Type, f.Data = "chat.start", newSocketStart(e.State)
 	case KindToolStart, KindToolDelta, KindToolRun, KindToolProgress, KindToolEnd:
 		f.Type, f.Data = "chat.tool_call", newSocketToolEvent(e)
+	case KindApproval:
+		f.Type, f.Data = "chat.approval", newSocketApproval(e.Approval)
 	case KindSnapshot:
 		f.Type, f.Data = "chat.snapshot", newSocketSnapshot(e.State)
 	case KindError:
@@ -152,6 +155,20 @@ func newSocketToolEvent(e *Event) socketToolCall {
 	return call
 }
 
+type socketApproval struct {
+	ID        string     `json:"approval_id"`
+	ToolCall  string     `json:"tool_call_id,omitempty"`
+	ToolName  string     `json:"tool_name,omitempty"`
+	Arguments any        `json:"arguments"`
+	Questions []Question `json:"questions,omitempty"`
+	ExpiresAt string     `json:"expires_at"`
+	Decision
+}
+
+func newSocketApproval(a *Approval) socketApproval {
+	return socketApproval{a.ID, a.ToolCall, a.ToolName, a.input(), a.Questions, wireTime(a.ExpiresAt), a.Decision}
+}
+
 type socketSnapshot struct {
 	Message   string           `json:"message_id"`
 	Model     string           `json:"model"`
@@ -159,7 +176,7 @@ type socketSnapshot struct {
 	Content   string           `json:"content"`
 	Thinking  string           `json:"thinking"`
 	ToolCalls []socketToolCall `json:"tool_calls"`
-	Approvals [0]struct{}      `json:"approvals"` // no runtime asks for approval
+	Approvals []socketApproval `json:"approvals"`
 	Prompt    socketPrompt     `json:"prompt"`
 }
 
@@ -167,6 +184,7 @@ func newSocketSnapshot(r *Run) socketSnapshot {
 	return socketSnapshot{
 		Message: MessageID(r.ID, RoleAssistant), Model: r.Answer.Model, Status: r.Status,
 		Content: r.Answer.Content, Thinking: r.Answer.Thinking, Prompt: newSocketPrompt(r),
+		Approvals: viewApprovals(&r.Answer, newSocketApproval),
 		ToolCalls: viewCalls(&r.Answer, func(c *ToolCall, offset int) socketToolCall {
 			call := newSocketToolCall(c)
 			call.ContentOffset = &offset

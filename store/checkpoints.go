@@ -21,7 +21,8 @@ func (s *Store) Checkpoint(ctx context.Context, node string, checkpoints []run.C
 	for _, c := range checkpoints {
 		events := protocol.MergeDeltas(c.Events)
 		for i, e := range events {
-			events[i] = &protocol.Event{Kind: e.Kind, Seq: e.Seq, Text: e.Text, Tool: e.Tool, State: e.State}
+			events[i] = new(*e)
+			events[i].Conversation, events[i].Run, events[i].RequestID = "", "", "" // the run's row has them
 		}
 		values = append(values, c.Run, int64(c.Events[0].Seq), toJSON(events))
 	}

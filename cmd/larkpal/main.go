@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -31,7 +32,7 @@ func newRoot() *cobra.Command {
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
-	root.AddCommand(serveCommand(), tokenCommand())
+	root.AddCommand(serveCommand(), tokenCommand(), migrateCommand())
 	return root
 }
 
@@ -102,4 +103,21 @@ func tokenCommand() *cobra.Command {
 	cmd.Flags().StringVar(&id.UserID, "user-id", "", "the user's userId")
 	cmd.Flags().BoolVar(&link, "link", false, "print a one-time link to the console instead")
 	return cmd
+}
+
+func migrateCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "migrate-store",
+		Short: "Copy the workspace's SQLite database to the PostgreSQL database at LARKPAL_DATABASE_URL",
+		Args:  cobra.NoArgs,
+		RunE: configured(func(cmd *cobra.Command, cfg larkpal.Config) error {
+			rows, err := larkpal.MigrateStore(cmd.Context(), cfg)
+			if err == nil {
+				fmt.Fprintf(cmd.OutOrStdout(), "Copied %d conversations with %d runs. The SQLite file is unchanged.\n"+
+					"Give every node the same LARKPAL_API_SECRET and LARKPAL_ENCRYPTION_KEY; generated ones are in %s.\n",
+					rows["conversations"], rows["runs"], filepath.Join(cfg.Workspace, ".secrets"))
+			}
+			return err
+		}),
+	}
 }

@@ -41,7 +41,8 @@ func (id Identity) check() error {
 // Caller is the identity behind a request, and how long that holds.
 type Caller struct {
 	Identity
-	Until time.Time
+	Until  time.Time
+	issued int64 // Unix milliseconds
 }
 
 // Token is a signed chat token, as the API returns it.
@@ -53,6 +54,8 @@ type Token struct {
 type claims struct {
 	Identity
 	jwt.RegisteredClaims
+	// IssuedMS is finer than iat, so that a token issued just after a revocation is good.
+	IssuedMS int64 `json:"iatMs,omitempty"`
 }
 
 // Authority issues and checks credentials.
@@ -61,13 +64,16 @@ type Authority struct {
 	signing   []byte
 	life      time.Duration
 	parser    *jwt.Parser
+	revocations
 }
 
-// New returns an Authority whose tokens are good for life. Neither secret may be empty.
-func New(apiSecret, signingSecret string, life time.Duration) *Authority {
+// New returns an Authority whose tokens are good for life. Neither secret may be
+// empty. One that only issues tokens needs no store.
+func New(apiSecret, signingSecret string, life time.Duration, store RevocationStore) *Authority {
 	return &Authority{
 		apiSecret: sha256.Sum256([]byte(apiSecret)), signing: []byte(signingSecret), life: life,
-		parser: jwt.NewParser(jwt.WithValidMethods([]string{jwt.SigningMethodHS256.Name}), jwt.WithExpirationRequired()),
+		parser:      jwt.NewParser(jwt.WithValidMethods([]string{jwt.SigningMethodHS256.Name}), jwt.WithExpirationRequired()),
+		revocations: revocations{store: store, through: map[protocol.User]int64{}, listeners: map[*func()]struct{}{}},
 	}
 }
 
@@ -86,7 +92,7 @@ func (a *Authority) Issue(id Identity) (Token, error) {
 		return Token{}, err
 	}
 	now := time.Now()
-	c := claims{id, jwt.RegisteredClaims{IssuedAt: jwt.NewNumericDate(now), ExpiresAt: jwt.NewNumericDate(now.Add(a.life))}}
+	c := claims{id, jwt.RegisteredClaims{IssuedAt: jwt.NewNumericDate(now), ExpiresAt: jwt.NewNumericDate(now.Add(a.life))}, now.UnixMilli()}
 	signed, err := jwt.NewWithClaims(jwt.SigningMethodHS256, c).SignedString(a.signing)
 	return Token{signed, c.ExpiresAt.Unix()}, err
 }
@@ -103,7 +109,14 @@ func (a *Authority) Verify(token string) (Caller, error) {
 	case err != nil || c.check() != nil:
 		return Caller{}, protocol.Errorf(protocol.CodeUnauthenticated, "the token is not valid")
 	}
-	return Caller{c.Identity, c.ExpiresAt.Time}, nil
+	caller := Caller{c.Identity, c.ExpiresAt.Time, c.IssuedMS}
+	if c.IssuedMS == 0 && c.IssuedAt != nil {
+		caller.issued = c.IssuedAt.UnixMilli()
+	}
+	if a.Revoked(caller) {
+		return Caller{}, protocol.Errorf(protocol.CodeUnauthenticated, "the token has been revoked")
+	}
+	return caller, nil
 }
 
 // Bearer returns the credential in a request's Authorization header, or "".

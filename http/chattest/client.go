@@ -174,8 +174,8 @@ func (c Client) Cancel(session, run string, header ...string) *Response {
 type Message struct {
 	ID, RunID, Role, Content, Thinking, Channel, Status, FinishReason string
 
-	ToolCalls []Object
-	Error     Object
+	ToolCalls, Approvals []Object
+	Error                Object
 }
 
 // History returns all of a session's messages.

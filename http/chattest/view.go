@@ -1,6 +1,7 @@
 package chattest
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"sync"
@@ -12,6 +13,7 @@ type View struct {
 	mu     sync.Mutex
 	cursor string
 	runs   map[string]*shown
+	ends   map[string]string // how each run first ended; a snapshot does not clear this
 	faults []string
 	counts map[string]int
 }
@@ -28,7 +30,7 @@ func (v *View) Apply(e Event) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.runs == nil {
-		v.runs, v.counts = map[string]*shown{}, map[string]int{}
+		v.runs, v.ends, v.counts = map[string]*shown{}, map[string]string{}, map[string]int{}
 	}
 	v.counts[e.Type]++
 	if e.Cursor != "" {
@@ -47,7 +49,13 @@ func (v *View) Apply(e Event) {
 		v.faults = append(v.faults, fmt.Sprintf("%s of %s (cursor %q) came out of turn", e.Type, e.Run, e.Cursor))
 	}
 	r.started = r.started || starts
-	r.apply(e)
+	if r.apply(e); r.ended {
+		end := fmt.Sprintf("%s with %d bytes", r.status, r.content.Len())
+		if first := cmp.Or(v.ends[e.Run], end); first != end {
+			v.faults = append(v.faults, fmt.Sprintf("%s ended as %s, and again as %s", e.Run, first, end))
+		}
+		v.ends[e.Run] = end
+	}
 }
 
 func (r *shown) apply(e Event) {

@@ -38,7 +38,8 @@ func (g *Gateway) stream(w http.ResponseWriter, r *http.Request, caller auth.Cal
 	if err := api.ReadJSON(w, r, &body); err != nil {
 		return err
 	}
-	ctx := r.Context()
+	ctx, stop := g.Auth.UntilRevoked(r.Context(), caller)
+	defer stop()
 	// Subscribing first means that no delta is missed, and no prompt is stored and then refused.
 	stream, err := g.Streams.Open(ctx, caller.User(), "")
 	if err != nil {
@@ -73,6 +74,8 @@ func (g *Gateway) stream(w http.ResponseWriter, r *http.Request, caller auth.Cal
 func (g *Gateway) events(w http.ResponseWriter, r *http.Request, caller auth.Caller) error {
 	ctx, cancel := context.WithDeadline(r.Context(), caller.Until)
 	defer cancel()
+	ctx, stop := g.Auth.UntilRevoked(ctx, caller)
+	defer stop()
 	query := r.URL.Query()
 	scope, channel := hub.Scope{Conversation: query.Get("session_id")}, cmp.Or(query.Get("channel"), run.DefaultChannel)
 	if err := g.Runs.CheckWatch(ctx, caller.User(), scope, channel); err != nil {
@@ -106,5 +109,22 @@ func (g *Gateway) cancel(w http.ResponseWriter, r *http.Request, caller auth.Cal
 		return err
 	}
 	api.WriteJSON(w, http.StatusOK, map[string]any{"cancelled": stopped != "", "runId": orNull(stopped)})
+	return nil
+}
+
+func (g *Gateway) approve(w http.ResponseWriter, r *http.Request, caller auth.Caller) error {
+	var body struct {
+		Allow   *bool             `json:"allow"`
+		Answers map[string]string `json:"answers"`
+		Channel string            `json:"channel"`
+	}
+	if err := api.ReadJSON(w, r, &body); err != nil {
+		return err
+	}
+	decision, err := g.Runs.Decide(r.Context(), caller.User(), mux.Vars(r)["id"], run.Reply(body))
+	if err != nil {
+		return err
+	}
+	api.WriteJSON(w, http.StatusOK, decision)
 	return nil
 }

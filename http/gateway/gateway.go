@@ -30,11 +30,13 @@ func (g *Gateway) Mount(router *mux.Router) {
 		router.Handle("/api/chat"+path, api.Handle(g.Log, handler)).Methods(method)
 	}
 	route(http.MethodPost, "/auth", g.issueToken)
+	route(http.MethodPost, "/revoke", g.revoke)
 	route(http.MethodPost, "/sign-in", g.signIn)
 	route(http.MethodGet, "/sessions", g.signedIn(auth.Bearer, g.listSessions))
 	route(http.MethodPost, "/sessions", g.signedIn(auth.Bearer, g.createSession))
 	route(http.MethodDelete, "/sessions/{id}", g.signedIn(auth.Bearer, g.deleteSession))
 	route(http.MethodPost, "/sessions/{id}/cancel", g.signedIn(auth.Bearer, g.cancel))
+	route(http.MethodPost, "/approvals/{id}", g.signedIn(auth.Bearer, g.approve))
 	route(http.MethodGet, "/history", g.signedIn(auth.Bearer, g.history))
 	route(http.MethodPost, "/stream", g.signedIn(auth.Bearer, g.stream))
 	route(http.MethodGet, "/events", g.signedIn(auth.StreamToken, g.events))
@@ -53,15 +55,32 @@ func (g *Gateway) signedIn(
 	}
 }
 
-func (g *Gateway) issueToken(w http.ResponseWriter, r *http.Request) error {
-	if err := g.Auth.CheckSecret(r.Header.Get("X-Internal-Secret")); err != nil {
-		return err
+// vouchedFor reads the identity that a holder of the API secret has sent.
+func (g *Gateway) vouchedFor(w http.ResponseWriter, r *http.Request) (id auth.Identity, err error) {
+	if err = g.Auth.CheckSecret(r.Header.Get("X-Internal-Secret")); err == nil {
+		err = api.ReadJSON(w, r, &id)
 	}
-	var id auth.Identity
-	if err := api.ReadJSON(w, r, &id); err != nil {
+	return id, err
+}
+
+func (g *Gateway) issueToken(w http.ResponseWriter, r *http.Request) error {
+	id, err := g.vouchedFor(w, r)
+	if err != nil {
 		return err
 	}
 	return g.writeToken(w, id)
+}
+
+func (g *Gateway) revoke(w http.ResponseWriter, r *http.Request) error {
+	id, err := g.vouchedFor(w, r)
+	if err != nil {
+		return err
+	}
+	if err := g.Auth.Revoke(r.Context(), id); err != nil {
+		return err
+	}
+	w.WriteHeader(http.StatusNoContent)
+	return nil
 }
 
 func (g *Gateway) signIn(w http.ResponseWriter, r *http.Request) error {

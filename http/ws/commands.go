@@ -24,6 +24,10 @@ type command struct {
 		Run          string `json:"run_id"`
 		Cursor       string `json:"cursor"`
 
+		Approval string            `json:"approval_id"`
+		Allow    *bool             `json:"allow"`
+		Answers  map[string]string `json:"answers"`
+
 		Message     string            `json:"message"`
 		Channel     string            `json:"channel"`
 		OnBusy      run.OnBusy        `json:"on_busy"`
@@ -40,7 +44,7 @@ func (so *socket) handle(frame []byte) {
 	if badID := run.CheckName("request_id", c.RequestID); badID != nil {
 		c.RequestID, err = "", badID
 	}
-	if err == nil && c.Type == protocol.FramePong {
+	if err == nil && c.Type == protocol.FramePong || !so.authorised() {
 		return
 	}
 	ctx, cancel := context.WithTimeout(so.server.ctx, commandTimeout)
@@ -55,11 +59,21 @@ func (so *socket) handle(frame []byte) {
 	so.wake() // for what a change of subscription has set aside
 }
 
+// authorised is false for frames that arrive while a socket is being closed for its token.
+func (so *socket) authorised() bool {
+	return time.Now().Before(so.caller.Until) && !so.server.Auth.Revoked(so.caller)
+}
+
 func (so *socket) dispatch(ctx context.Context, c *command) error {
 	c.Data.Conversation = cmp.Or(c.Data.Conversation, so.conversation)
 	switch c.Type {
 	case protocol.FrameSend:
 		return so.send(ctx, c)
+	case protocol.FrameApprove:
+		_, err := so.server.Runs.Decide(ctx, so.caller.User(), c.Data.Approval, run.Reply{
+			Allow: c.Data.Allow, Answers: c.Data.Answers, Channel: cmp.Or(c.Data.Channel, so.channel),
+		})
+		return err
 	case protocol.FrameCancel, protocol.FrameSubscribe, protocol.FrameUnsubscribe:
 	default:
 		return protocol.Errorf(protocol.CodeInvalid, "unknown frame type %.64q", c.Type)

@@ -51,6 +51,8 @@ type Server struct {
 	stop    context.CancelFunc
 	readers sync.WaitGroup
 
+	stopWatching func()
+
 	mu      sync.Mutex
 	sockets map[*socket]struct{} // nil once closed
 }
@@ -59,11 +61,21 @@ type Server struct {
 func New(cfg Config) *Server {
 	s := &Server{Config: cfg, metrics: api.NewConnectionMetrics(cfg.Metrics, "websocket"), sockets: map[*socket]struct{}{}}
 	s.ctx, s.stop = context.WithCancel(context.Background())
+	s.stopWatching = cfg.Auth.OnRevocation(s.closeRevoked)
 	return s
+}
+
+func (s *Server) closeRevoked() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for so := range s.sockets {
+		so.closeIfRevoked()
+	}
 }
 
 // Close tells every client to resume elsewhere. Those that have not left when ctx ends are cut off.
 func (s *Server) Close(ctx context.Context) {
+	s.stopWatching()
 	s.mu.Lock()
 	sockets := s.sockets
 	s.sockets = nil
@@ -102,6 +114,7 @@ func (s *Server) Upgrade(w http.ResponseWriter, r *http.Request) error {
 	}
 	s.sockets[so] = struct{}{}
 	s.readers.Go(so.serve)
+	so.closeIfRevoked() // since admit looked
 	return nil
 }
 

@@ -132,6 +132,12 @@ func (so *socket) tick() {
 	}
 }
 
+func (so *socket) closeIfRevoked() {
+	if so.server.Auth.Revoked(so.caller) {
+		so.close(protocol.CloseTokenExpired, "token revoked")
+	}
+}
+
 // close begins the close handshake. It does not wait, and only the first call counts.
 func (so *socket) close(code websocket.StatusCode, reason string) {
 	so.mu.Lock()

@@ -113,7 +113,7 @@ func loggable(err error) any {
 }
 
 // callRuntime returns when Execute does, or stopGrace after it was told to.
-func (m *Manager) callRuntime(j *job, out Output) (Result, error) {
+func (m *Manager) callRuntime(j *job, out *output) (Result, error) {
 	type returned struct {
 		Result
 		err error
@@ -130,6 +130,9 @@ func (m *Manager) callRuntime(j *job, out Output) (Result, error) {
 		r.Result, r.err = m.runtime.Execute(j.ctx, Request{
 			User: j.User, Conversation: j.Run.Conversation, Run: j.Run.ID, Prompt: j.Run.Prompt,
 			History: m.runsBefore(j.ctx, j.User, j.Run.Conversation, j.Run.Turn, historyPage),
+			Ask: func(ctx context.Context, a protocol.Approval) (protocol.Decision, error) {
+				return m.ask(ctx, j, out, a)
+			},
 		}, out)
 	}()
 	select {

@@ -44,7 +44,8 @@ type Manager struct {
 
 	mu       sync.Mutex
 	jobs     map[string]*job
-	slots    int // jobs, and claims that may become one
+	asking   map[string]chan struct{} // by approval: told when it may have been decided
+	slots    int                      // jobs, and claims that may become one
 	draining bool
 	halted   bool           // the grace period is over
 	busy     sync.WaitGroup // counts slots
@@ -55,13 +56,13 @@ func New(cfg Config) *Manager {
 	m := &Manager{
 		hub: cfg.Hub, store: cfg.Store, runtime: cfg.Runtime, log: cfg.Log, metrics: newMetrics(cfg.Metrics),
 		claimant: Claimant{Node: cfg.Hub.Node(), Model: cfg.Runtime.Name()},
-		jobs:     map[string]*job{},
+		jobs:     map[string]*job{}, asking: map[string]chan struct{}{},
 	}
 	if named, ok := cfg.Runtime.(interface{ Model() string }); ok {
 		m.claimant.Model = named.Model()
 	}
 	m.ctx, m.stop = context.WithCancel(context.Background())
-	m.hub.OnSignal(func(run string) { m.interrupt(run, errCancelled) })
+	m.hub.OnSignal(m.signalled)
 	keeper := &leaseKeeper{Manager: m}
 	m.every(upkeepInterval, keeper.tick)
 	m.every(upkeepInterval, m.checkpoint)
@@ -155,12 +156,16 @@ func (m *Manager) announceEnded(user protocol.User, run *protocol.Run) {
 	m.metrics.ended.WithLabelValues(string(run.Status)).Inc()
 }
 
-// interrupt stops a run if it is executing here.
-func (m *Manager) interrupt(run string, cause error) {
+// signalled takes the id of a run that has been cancelled, or of an approval that has been decided.
+func (m *Manager) signalled(id string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if j := m.jobs[run]; j != nil {
-		j.cancel(cause)
+	if j := m.jobs[id]; j != nil {
+		j.cancel(errCancelled)
+	}
+	select {
+	case m.asking[id] <- struct{}{}:
+	default:
 	}
 }
 

@@ -78,7 +78,7 @@ func (o *output) deltaLocked(kind protocol.Kind, tool *protocol.ToolCall, text s
 		o.onFirstToken()
 		o.onFirstToken = nil
 	}
-	o.stream.Write(kind, tool, text)
+	o.stream.Delta(kind, tool, text)
 	return true
 }
 
@@ -86,8 +86,19 @@ func (o *output) TurnEnd(stopReason string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.takeLocked(stepCost + len(stopReason)) {
-		o.stream.Write(protocol.KindTurnEnd, nil, validText(stopReason))
+		o.stream.Emit(protocol.Event{Kind: protocol.KindTurnEnd, Text: validText(stopReason)})
 	}
+}
+
+// approval publishes a request or its decision, and reports whether the run is still there to take it.
+func (o *output) approval(a protocol.Approval, size int) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if !o.takeLocked(stepCost + size) {
+		return false
+	}
+	o.stream.Emit(protocol.Event{Kind: protocol.KindApproval, Approval: &a})
+	return true
 }
 
 func (o *output) ToolStart(id, name string) {
@@ -101,7 +112,7 @@ func (o *output) ToolStart(id, name string) {
 		status:   protocol.ToolStarted, began: time.Now(), ended: make(chan struct{}),
 	}
 	o.calls[id], o.order = c, append(o.order, c)
-	o.stream.Write(protocol.KindToolStart, c.identity, "")
+	o.stream.Emit(protocol.Event{Kind: protocol.KindToolStart, Tool: c.identity})
 }
 
 func (o *output) ToolArguments(id, delta string) {
@@ -135,7 +146,7 @@ func (o *output) runLocked(c *toolCall) bool {
 	c.status, c.began = protocol.ToolRunning, time.Now()
 	running := c.state()
 	running.Arguments, running.Elapsed = string(c.arguments), 0
-	o.stream.Write(protocol.KindToolRun, &running, "")
+	o.stream.Emit(protocol.Event{Kind: protocol.KindToolRun, Tool: &running})
 	return true
 }
 
@@ -154,7 +165,7 @@ func (o *output) reportProgress(c *toolCall) {
 		}
 		o.mu.Lock()
 		if c.status == protocol.ToolRunning {
-			o.stream.Write(protocol.KindToolProgress, new(c.state()), "")
+			o.stream.Emit(protocol.Event{Kind: protocol.KindToolProgress, Tool: new(c.state())})
 		}
 		o.mu.Unlock()
 	}
@@ -180,7 +191,7 @@ func (o *output) endLocked(c *toolCall, ended protocol.ToolCall) {
 	ended.Arguments = string(c.arguments)
 	c.status, c.arguments = protocol.ToolEnded, nil
 	close(c.ended)
-	o.stream.Write(protocol.KindToolEnd, &ended, "")
+	o.stream.Emit(protocol.Event{Kind: protocol.KindToolEnd, Tool: &ended})
 }
 
 // close settles what the runtime left open, and takes nothing more.

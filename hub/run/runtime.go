@@ -46,6 +46,12 @@ type Request struct {
 	// ended. They are read from the store as the loop advances, so stop when you
 	// have enough. An error is the last thing yielded.
 	History iter.Seq2[*protocol.Run, error]
+
+	// Ask shows a request on all of the user's devices and waits for the first
+	// answer. If none comes by its ExpiresAt, ten minutes from now by default, the
+	// decision is [protocol.ApprovalExpired]. An error is a denial too. The hub
+	// sets the ID and the Decision. Several requests may wait at once.
+	Ask func(context.Context, protocol.Approval) (protocol.Decision, error)
 }
 
 // Result is how an answer ended.

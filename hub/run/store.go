@@ -29,6 +29,7 @@ type Store interface {
 	Conversations
 	Queue
 	Leases
+	Approvals
 }
 
 // Conversations is the part of a Store that users browse.
@@ -86,6 +87,19 @@ type Leases interface {
 	// than a lease ago and that no lease covers. They keep their checkpoints' text.
 	// One that was marked for cancelling ends as cancelled.
 	Expire(ctx context.Context, lease time.Duration, outcome protocol.Outcome) ([]Owned, error)
+}
+
+// Approvals is the part of a Store that decides whose answer came first.
+type Approvals interface {
+	// AddApproval opens an approval of a run that has not ended.
+	AddApproval(ctx context.Context, run, id string) error
+
+	// Decide stores the decision and returns the node that waits for it. It returns
+	// [protocol.CodeConflict] if there is a decision already, or the run has ended.
+	Decide(ctx context.Context, user protocol.User, id string, d protocol.Decision) (node string, err error)
+
+	// Decision returns what Decide stored, or nil.
+	Decision(ctx context.Context, id string) (*protocol.Decision, error)
 }
 
 // OnBusy says what a prompt does when its conversation has runs that have not ended.

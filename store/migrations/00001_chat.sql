@@ -61,9 +61,29 @@ CREATE TABLE checkpoints (
     PRIMARY KEY (run_id, first_seq)
 );
 
+-- What was asked is in the run's answer. This row only settles who answered first.
+CREATE TABLE approvals (
+    id       TEXT PRIMARY KEY,
+    run_id   TEXT NOT NULL REFERENCES runs ON DELETE CASCADE,
+    decision TEXT
+);
+CREATE INDEX approvals_by_run ON approvals (run_id);
+
 CREATE TABLE leases (
     node       TEXT PRIMARY KEY,
     expires_at BIGINT NOT NULL
+);
+
+-- The nodes that use this database, and what they must have in common.
+CREATE TABLE members (
+    node       TEXT PRIMARY KEY,
+    terms      TEXT NOT NULL,
+    expires_at BIGINT NOT NULL
+);
+
+CREATE TABLE settings (
+    name  TEXT PRIMARY KEY,
+    value TEXT NOT NULL
 );
 
 CREATE TABLE sign_in_codes (
@@ -72,8 +92,11 @@ CREATE TABLE sign_in_codes (
     expires_at BIGINT NOT NULL
 );
 
--- Values that every node on this database must agree on.
-CREATE TABLE settings (
-    name  TEXT PRIMARY KEY,
-    value TEXT NOT NULL
+CREATE TABLE revocations (
+    tenant     TEXT NOT NULL,
+    open_id    TEXT NOT NULL,
+    through    BIGINT NOT NULL, -- tokens issued up to then are void; by a node's clock, as theirs is
+    changed_at BIGINT NOT NULL,
+    PRIMARY KEY (tenant, open_id)
 );
+CREATE INDEX revocations_by_change ON revocations (changed_at);

@@ -7,6 +7,7 @@ import (
 	"math"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -27,6 +28,7 @@ func Run(t *testing.T, open func(*testing.T) run.Store) {
 		"checkpoints add up and can be retried":       suite.checkpoints,
 		"a lapsed lease ends its runs once":           suite.leases,
 		"changes are found by time":                   suite.changes,
+		"the first decision counts":                   suite.approvals,
 		"users are kept apart":                        suite.isolation,
 		"races have one winner":                       suite.races,
 	} {
@@ -322,6 +324,29 @@ func (s suite) isolation() {
 		s.equal("what another user sees", len(must(page, err))+len(must(s.store.OpenRuns(ctx, user)))+
 			len(must(s.store.Runs(ctx, user, id, 9, 9)))+len(must(s.store.EndedRuns(ctx, user, "", done.CreatedAt, 9))), 0)
 	}
+}
+
+func (s suite) approvals() {
+	ctx := s.Context()
+	r := s.enqueue("", &nodeA)
+	first, late := protocol.NewID(protocol.ApprovalPrefix), protocol.NewID(protocol.ApprovalPrefix)
+	must(0, errors.Join(s.store.AddApproval(ctx, r.ID, first), s.store.AddApproval(ctx, r.ID, late)))
+	decision := protocol.Decision{Status: protocol.ApprovalAllowed, Answers: map[string]string{"q": awkward}, Channel: "web"}
+	s.refused(protocol.CodeNotFound)(s.store.Decide(ctx, protocol.User{Tenant: "acme", OpenID: "bob"}, first, decision))
+	s.refused(protocol.CodeNotFound)(s.store.Decide(ctx, alice, "apr_\x00", decision))
+	s.equal("undecided", must(s.store.Decision(ctx, first)) == nil, true)
+
+	told := race(8, func() string {
+		node, err := s.store.Decide(ctx, alice, first, decision)
+		if err != nil {
+			s.refused(protocol.CodeConflict)(nil, err)
+		}
+		return node
+	})
+	s.equal("nodes to tell", strings.Join(told, ""), nodeA.Node)
+	s.equal("the decision", must(s.store.Decision(ctx, first)), &decision)
+	must(s.finish(nodeA.Node, r))
+	s.refused(protocol.CodeConflict)(s.store.Decide(ctx, alice, late, decision))
 }
 
 // race returns the results of n calls made at once.

@@ -1,0 +1,329 @@
+package larkpal_test
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/coder/websocket"
+
+	"github.com/larkpal/larkpal"
+	"github.com/larkpal/larkpal/adapters/redis/redistest"
+	"github.com/larkpal/larkpal/http/chattest"
+	"github.com/larkpal/larkpal/hub/run"
+	"github.com/larkpal/larkpal/protocol"
+	"github.com/larkpal/larkpal/store/pgtest"
+)
+
+var encryptionKey = strings.Repeat("ab", 32)
+
+type cluster struct {
+	t        *testing.T
+	postgres *pgtest.Server
+	redis    *redistest.Server
+	redisURL string
+}
+
+func newCluster(t *testing.T) *cluster {
+	t.Helper()
+	redis, err := redistest.Start(t.TempDir())
+	redistest.Require(t, err)
+	t.Cleanup(redis.Close)
+	return &cluster{t, pgtest.StartFor(t), redis, redis.URL()}
+}
+
+func (c *cluster) node(answer script, variables ...string) *node {
+	c.t.Helper()
+	shared := []string{"LARKPAL_DATABASE_URL", c.postgres.URL(), "LARKPAL_REDIS_URL", c.redisURL, "LARKPAL_ENCRYPTION_KEY", encryptionKey}
+	return start(c.t, answer, append(shared, variables...)...)
+}
+
+// onOneNodeAndAcross runs a check with a and b as one node, and again as two of a cluster.
+func onOneNodeAndAcross(t *testing.T, answer script, check func(t *testing.T, a, b *node)) {
+	t.Parallel()
+	t.Run("one node", func(t *testing.T) {
+		n := start(t, answer)
+		check(t, n, n)
+	})
+	t.Run("across nodes", func(t *testing.T) {
+		c := newCluster(t)
+		check(t, c.node(answer), c.node(answer))
+	})
+}
+
+func TestEveryClientOfAClusterEndsWithTheStoredText(t *testing.T) {
+	t.Parallel()
+	t.Run("Redis", func(t *testing.T) {
+		c := newCluster(t)
+		checkSameText(t, 7, c.node(babble), c.node(babble), c.node(babble))
+	})
+	t.Run("Redis Cluster", func(t *testing.T) {
+		sharded, err := redistest.StartCluster(t.TempDir())
+		redistest.Require(t, err)
+		t.Cleanup(sharded.Close)
+		c := &cluster{t: t, postgres: pgtest.StartFor(t), redisURL: sharded.URL()}
+		checkSameText(t, 8, c.node(babble), c.node(babble))
+	})
+}
+
+func TestNodesActAsOneHub(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	say := make(puppet)
+	a, b, third := c.node(say.play), c.node(echo), c.node(echo)
+	atA := a.user("alice")
+	atB := atA.At(b.url)
+	socket := atB.Dial("channel=mobile")
+	stream := atA.Ask("", "NUL \x00 and 好")
+	session := stream.Session()
+	equal(t, "the prompt elsewhere", socket.Until("chat.message").Text("content"), "NUL \x00 and 好")
+	say <- "one \x00\xff"
+	cursor := socket.Until("chat.delta").Cursor
+	say <- "two"
+	socket.Until("chat.delta")
+
+	// A node that has never seen this user resumes from the cursor, or joins midway.
+	wantEvents(t, atA.At(third.url).Dial("conversation_id="+session+"&cursor="+cursor), wanted{"chat.delta", `{"delta": "two"}`})
+	wantEvents(t, atA.At(third.url).Dial(""), wanted{"chat.snapshot", `{"content": "one \u0000\ufffdtwo"}`})
+	awaitPresence(socket, "map[channels:map[mobile:1 web:2] connections:3]")
+
+	queued := atB.Ask(session, "next")
+	atB.Cancel(session, stream.Run())
+	equal(t, "a cancel from elsewhere", stream.Until("done").Text("status"), "cancelled")
+	say <- "three" // the node that ends a run takes up the next
+	equal(t, "the queued prompt's answer", queued.Until("text-delta").Text("text"), "three")
+
+	atB.Do("DELETE", "/api/chat/sessions/"+session, nil).Want(http.StatusNoContent)
+	equal(t, "a delete from elsewhere", queued.Until("done").Text("status"), "cancelled")
+	chattest.Eventually(t, "the owner has stopped", func() bool { return a.metric("larkpal_runs_active") == 0 })
+}
+
+func TestDrainingNodeHandsOverItsQueue(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	say := make(puppet)
+	leaving, staying := c.node(say.play, "LARKPAL_SHUTDOWN_GRACE", "1m"), c.node(echo)
+	alice := leaving.user("alice")
+	socket, session := alice.Dial(""), alice.Ask("", "first").Session()
+	go leaving.stop()
+	chattest.Eventually(t, "readiness fails", func() bool { return alice.Do("GET", "/readyz", nil).Status != http.StatusOK })
+	socket.Send("chat.send", "req_late", object{"conversation_id": session, "message": "second"})
+	for socket.Until("chat.message").RequestID != "req_late" {
+		continue
+	}
+	say <- "whole"
+	say <- ""
+	equal(t, "the close code", websocket.CloseStatus(socket.Drain()), 4000)
+
+	alice = alice.At(staying.url)
+	answers := alice.Answers(session)
+	equal(t, "the answers", answers[0].Content+", "+answers[1].Content, "whole, re: second")
+	resumed := alice.Dial("cursor=" + socket.View.Cursor())
+	for resumed.View = socket.View; resumed.View.Differs(answers...) != nil; {
+		resumed.Until("chat.end")
+	}
+}
+
+func TestWhileRedisIsDown(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	say := make(puppet)
+	owner, other := c.node(say.play), c.node(say.play)
+	alice := owner.user("alice")
+	near, far := alice.Dial(""), alice.At(other.url).Dial("")
+	c.redis.Crash()
+
+	stream := alice.Ask("", "go")
+	for _, text := range []string{"one ", "two"} {
+		say <- text
+		equal(t, "a delta on the owner", near.Until("chat.delta").Text("delta"), text)
+	}
+	for far.View.Content(stream.Run()) != "one two" {
+		far.Until("chat.snapshot")
+	}
+	c.node(say.play).anonymous().Do("GET", "/readyz", nil).Want(http.StatusOK) // a node can even start
+	alice.At(other.url).Cancel(stream.Session(), "")
+	for _, socket := range []*chattest.Feed{near, far} {
+		socket.Until("chat.end")
+		must(t, socket.View.Differs(alice.Answers(stream.Session())...))
+	}
+
+	must(t, c.redis.Resume())
+	far.Until("resync")
+	awaitPresence(far, "map[channels:map[web:2] connections:2]")
+	alice.Ask("", "again")
+	say <- "live"
+	equal(t, "a delta elsewhere, once Redis is back", far.Until("chat.delta").Text("delta"), "live")
+}
+
+func TestWhilePostgresIsDown(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	say, slow := make(puppet), make(puppet)
+	a, b := c.node(say.play), c.node(slow.play)
+	alice := a.user("alice")
+	far, stream, long := alice.At(b.url).Dial(""), alice.Ask("", "go"), alice.At(b.url).Ask("", "long")
+	c.postgres.Crash()
+
+	alice.Do("POST", "/api/chat/stream", object{"prompt": "refused"}).WantError(http.StatusServiceUnavailable, 10008)
+	alice.Do("GET", "/readyz", nil).Want(http.StatusServiceUnavailable)
+	far.Send("chat.send", "", object{"message": "refused"})
+	contains(t, "the refusal", far.Until("chat.error").Data, `{"code": 10008}`)
+	say <- "finished meanwhile"
+	say <- ""
+	far.Until("chat.delta")
+	time.Sleep(8 * time.Second) // past every lease
+	far.Send("nonsense", "", nil)
+	equal(t, "frames before the answer is stored", types(far.Through("chat.error")), "chat.error")
+
+	must(t, c.postgres.Resume())
+	equal(t, "its end", stream.Until("done").Text("status"), "completed")
+	equal(t, "its text", alice.Answers(stream.Session())[0].Content, "finished meanwhile")
+	time.Sleep(6 * time.Second) // until nodes end lapsed runs again
+	slow <- ""
+	equal(t, "a run that outlasted the outage", long.Until("done").Text("status"), "completed")
+}
+
+func TestNodeThatCannotWorkFailsAtStart(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	first := c.node(echo)
+	for cause, change := range map[string]func(*larkpal.Config){
+		"LARKPAL_API_SECRET differs":                   func(c *larkpal.Config) { c.APISecret = "other" },
+		"LARKPAL_CHAT_JWT_SECRET differs":              func(c *larkpal.Config) { c.JWTSecret = "other" },
+		"LARKPAL_ENCRYPTION_KEY differs":               func(c *larkpal.Config) { c.EncryptionKey = strings.Repeat("cd", 32) },
+		"LARKPAL_REDIS_PREFIX differs":                 func(c *larkpal.Config) { c.RedisPrefix = "other:" },
+		"LARKPAL_API_SECRET must be set":               func(c *larkpal.Config) { c.APISecret = "" },
+		"LARKPAL_REDIS_URL needs LARKPAL_DATABASE_URL": func(c *larkpal.Config) { c.DatabaseURL = "" },
+		"LARKPAL_REDIS_URL: ":                          func(c *larkpal.Config) { c.RedisURL = "http://u:hunter2@127.0.0.1:1" },
+		"LARKPAL_DATABASE_URL: ":                       func(c *larkpal.Config) { c.DatabaseURL = "postgres://u:hunter2@127.0.0.1:1/db" },
+	} {
+		cfg := first.cfg
+		change(&cfg)
+		if _, err := larkpal.New(t.Context(), cfg); err == nil || !strings.Contains(err.Error(), cause) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("got %v, want %q", err, cause)
+		}
+	}
+	first.stop()
+	c.node(echo, "LARKPAL_API_SECRET", "changed once all have stopped")
+}
+
+func TestInstallationsThatShareARedisStayApart(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	otherDatabase, err := c.postgres.NewDatabase()
+	must(t, err)
+	here, there := c.node(echo).user("alice"), c.node(echo, "LARKPAL_DATABASE_URL", otherDatabase).user("alice")
+	socket := there.Dial("")
+	here.Ask("", "private").Until("done")
+	there.Ask("", "mine")
+	equal(t, "the first prompt there", socket.Until("chat.message").Text("content"), "mine")
+}
+
+func TestMigrateStore(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	release := make(chan struct{})
+	close(release)
+	single := start(t, withTool(release))
+	alice := single.user("alice")
+	session := alice.Ask("", "NUL \x00 and 好", "Idempotency-Key", "k").Session()
+	alice.Ask(session, "second").Until("done")
+	read := func(c chattest.Client) string {
+		return string(c.Do("GET", "/api/chat/sessions", nil).Body) + string(c.Do("GET", "/api/chat/history?session_id="+session, nil).Body)
+	}
+	before := read(alice)
+
+	cfg := single.cfg
+	cfg.DatabaseURL = c.postgres.URL()
+	migrate := func() string { return fmt.Sprint(larkpal.MigrateStore(t.Context(), cfg)) }
+	equal(t, "refused while serving", strings.Contains(migrate(), "stop it first"), true)
+	single.stop()
+	equal(t, "the copy", migrate(), "map[approvals:0 checkpoints:0 conversations:1 open_runs:0 revocations:0 runs:2 sign_in_codes:0] <nil>")
+	equal(t, "refused a second time", strings.Contains(migrate(), "already has conversations"), true)
+
+	alice = alice.At(c.node(echo).url)
+	equal(t, "what the user sees", read(alice), before)
+	equal(t, "a key from before", alice.Ask("", "again", "Idempotency-Key", "k").Session(), session)
+	alice.Ask(session, "third").Until("done")
+}
+
+// asking asks for leave, and answers with what it got. A prompt of "briefly" expires soon.
+func asking(ctx context.Context, req run.Request, out run.Output) (run.Result, error) {
+	approval := protocol.Approval{ToolCall: "tc_1", ToolName: "rm", Arguments: `{"path":"a"}`, Questions: []protocol.Question{{Text: "Why?", Options: []string{"x"}}}}
+	if req.Prompt.Text == "briefly" {
+		approval.ExpiresAt = time.Now().Add(200 * time.Millisecond)
+	}
+	decision, err := req.Ask(ctx, approval)
+	out.Text(fmt.Sprint(decision.Allowed(), " ", decision.Answers["Why?"]))
+	return run.Result{}, err
+}
+
+func TestApprovals(t *testing.T) {
+	onOneNodeAndAcross(t, asking, func(t *testing.T, a, b *node) {
+		desk := a.user("alice")
+		phone := desk.At(b.url)
+		stream := desk.Ask("", "go")
+		asked := wantEvents(t, stream, wanted{"approval", `{"status": "pending", "toolName": "rm", "input": {"path": "a"}, "questions": [{"question": "Why?", "options": ["x"]}]}`})[0]
+		id := asked.Text("approvalId")
+		route := "/api/chat/approvals/" + id
+		var socket *chattest.Feed
+		chattest.Eventually(t, "a snapshot has the approval", func() bool {
+			socket = phone.Dial("channel=mobile")
+			return strings.Contains(fmt.Sprint(socket.Until("chat.snapshot").Data["approvals"]), "approval_id:"+id)
+		})
+
+		b.user("bob").Do("POST", route, object{"allow": true}).WantError(http.StatusNotFound, 10003)
+		phone.Do("POST", route, object{"alow": true}).WantError(http.StatusBadRequest, 10000)
+		socket.Send("chat.approve", "", object{"approval_id": id, "allow": true, "answers": object{"Why?": "因为"}})
+		const decided = `{"status": "allowed", "channel": "mobile", "answers": {"Why?": "因为"}}`
+		wantEvents(t, stream, wanted{"approval", decided}, wanted{"text-delta", `{"text": "true 因为"}`})
+		wantEvents(t, socket, wanted{"chat.approval", decided})
+		desk.Do("POST", route, object{"allow": false}).WantError(http.StatusConflict, 10005)
+		contains(t, "in the history", desk.Answers(stream.Session())[0].Approvals[0], decided)
+
+		stream = desk.Ask("", "race")
+		route = "/api/chat/approvals/" + stream.Until("approval").Text("approvalId")
+		var answers [2]*chattest.Response
+		var answering sync.WaitGroup
+		answering.Go(func() { answers[0] = desk.Do("POST", route, object{"allow": true}) })
+		answering.Go(func() { answers[1] = phone.Do("POST", route, object{"allow": false}) })
+		answering.Wait()
+		equal(t, "one wins and one loses", answers[0].Status+answers[1].Status, http.StatusOK+http.StatusConflict)
+		equal(t, "the winner's answer counts", stream.Until("text-delta").Text("text"), fmt.Sprint(answers[0].Status == http.StatusOK, " "))
+
+		wantEvents(t, desk.Ask("", "briefly"), wanted{"approval", `{"status": "pending"}`}, wanted{"approval", `{"status": "expired"}`}, wanted{"text-delta", `{"text": "false "}`})
+
+		stream = desk.Ask("", "cancelled")
+		stream.Until("approval")
+		phone.Cancel(stream.Session(), "")
+		wantEvents(t, stream, wanted{"approval", `{"status": "expired"}`})
+		equal(t, "its end", stream.Until("done").Text("status"), "cancelled")
+	})
+}
+
+func TestRevoke(t *testing.T) {
+	onOneNodeAndAcross(t, echo, func(t *testing.T, a, b *node) {
+		alice, bob := b.user("alice"), b.user("bob")
+		socket, events, stream, his := alice.Dial(""), alice.Events(""), alice.Ask("", "hang"), bob.Dial("")
+		identity := object{"tenantKey": "acme", "openId": "alice"}
+		bob.Do("POST", "/api/chat/revoke", identity).WantError(http.StatusUnauthorized, 10001)
+		a.anonymous().Do("POST", "/api/chat/revoke", identity, "X-Internal-Secret", secret).Want(http.StatusNoContent)
+		again := a.user("alice").At(b.url)
+
+		equal(t, "the close code", websocket.CloseStatus(socket.Drain()), 4001)
+		equal(t, "the event stream", events.Drain(), io.EOF)
+		equal(t, "the answer's stream", stream.Drain(), io.EOF)
+		for _, n := range []*node{a, b, serve(t, a.cfg)} {
+			alice.At(n.url).Do("GET", "/api/chat/sessions", nil).WantError(http.StatusUnauthorized, 10001)
+		}
+		equal(t, "her run, seen with a new token", again.History(stream.Session())[1].Status, "running")
+		his.Send("chat.send", "", object{"message": "still here"})
+		his.Until("chat.end")
+	})
+}
