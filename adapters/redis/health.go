@@ -2,12 +2,7 @@ package redis
 
 import (
 	"context"
-	"crypto/tls"
 	_ "embed" // for the scripts
-	"errors"
-	"fmt"
-	"net"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -30,59 +25,6 @@ var (
 type health struct {
 	down    atomic.Bool
 	doubted bell // asks for a heartbeat now
-}
-
-// probe makes the first contact. It fails only on what waiting would not cure.
-func (b *Broker) probe(ctx context.Context) error {
-	bounded, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	err := b.checkServer(bounded)
-	if err == nil {
-		_, err = b.beat(bounded)
-	}
-	switch {
-	case ctx.Err() != nil:
-		return ctx.Err()
-	case err != nil && !isTransient(err):
-		return err
-	}
-	b.setHealth(err)
-	return nil
-}
-
-// checkServer tries what an unsuitable server refuses.
-func (b *Broker) checkServer(ctx context.Context) error {
-	err := b.client.SPublish(ctx, b.names.signals(""), "").Err()
-	if err == nil && b.cluster == nil {
-		err = b.client.Exists(ctx, b.names.nodes(), string(b.names)+"{elsewhere}").Err()
-	}
-	_, moved := goredis.IsMovedError(err)
-	switch {
-	case goredis.HasErrorPrefix(err, "unknown command"):
-		return fmt.Errorf("version 7.0 or later is needed: %w", err)
-	case moved || goredis.HasErrorPrefix(err, "CROSSSLOT"):
-		return fmt.Errorf("the server is part of a cluster, so the scheme must end in +cluster: %w", err)
-	case errors.Is(err, goredis.Nil):
-		return fmt.Errorf("no sentinel knows this master_name: %w", err)
-	}
-	return err
-}
-
-// isTransient reports whether an error may pass without anyone changing a setting.
-func isTransient(err error) bool {
-	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
-	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
-	op, _ := errors.AsType[*net.OpError](err)
-	if badCertificate || notTLS || op != nil && op.Op == "remote error" { // the last is a TLS alert
-		return false
-	}
-	reply, refused := errors.AsType[goredis.Error](err)
-	return !refused || slices.ContainsFunc(passingRefusals, func(prefix string) bool { return goredis.HasErrorPrefix(reply, prefix) })
-}
-
-var passingRefusals = []string{
-	"ASK", "BUSY", "CLUSTERDOWN", "LOADING", "MASTERDOWN", "MISCONF", "MOVED", "NOREPLICAS", "OOM", "READONLY", "TRYAGAIN",
-	"max number of clients",
 }
 
 func (b *Broker) keepBeating() {

@@ -17,7 +17,10 @@ import (
 	"github.com/larkpal/larkpal/protocol"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	// After an outage, go-redis takes up to a second to notice that it was closed.
+	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("github.com/redis/go-redis/v9/internal/pool.(*ConnPool).tryDial"))
+}
 
 const prefix = "test:"
 
@@ -127,14 +130,16 @@ func (l *logBuffer) String() string {
 func (l *logBuffer) count(s string) int { return strings.Count(l.String(), s) }
 
 func TestContract(t *testing.T) {
-	inEachTopology(t, func(t *testing.T, s setUp) {
-		brokertest.Run(t, func(t *testing.T) func() hub.Broker {
-			cfg := redis.Config{URL: s.URL(), Prefix: protocol.NewID("") + ":"}
-			return func() hub.Broker {
-				b, err := redis.Open(t.Context(), cfg)
-				must(t, err)
-				return b
-			}
-		})
+	inEachTopology(t, func(t *testing.T, s setUp) { runContract(t, s.URL()) })
+}
+
+func runContract(t *testing.T, url string) {
+	brokertest.Run(t, func(t *testing.T) func() hub.Broker {
+		cfg := redis.Config{URL: url, Prefix: protocol.NewID(prefix) + ":"}
+		return func() hub.Broker {
+			b, err := redis.Open(t.Context(), cfg)
+			must(t, err)
+			return b
+		}
 	})
 }

@@ -16,7 +16,7 @@ import (
 	"time"
 )
 
-// Option restricts who may connect.
+// Option changes what the servers allow.
 type Option func(*access)
 
 // WithPassword lets in only this ACL user. An empty name is the default user.
@@ -29,11 +29,17 @@ func WithTLS() Option {
 	return func(a *access) { a.tls = &tls.Config{RootCAs: x509.NewCertPool()} }
 }
 
+// WithConfig adds lines to each server's configuration file.
+func WithConfig(lines ...string) Option {
+	return func(a *access) { a.extra = append(a.extra, lines...) }
+}
+
 // access is what all servers of one set-up ask of clients and of each other.
 type access struct {
 	user, password string
 	tls            *tls.Config // for clients
 	cert, key      string      // files
+	extra          []string
 }
 
 func newAccess(dir string, options []Option) (a access, err error) {
@@ -91,7 +97,7 @@ func (a access) config(port string) []string {
 	case a.password != "":
 		lines = append(lines, fmt.Sprintf("requirepass %q", a.password))
 	}
-	return append(lines, fmt.Sprintf("masterauth %q", a.password))
+	return append(append(lines, fmt.Sprintf("masterauth %q", a.password)), a.extra...)
 }
 
 // url returns an address whose scheme ends in suffix.

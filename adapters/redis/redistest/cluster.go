@@ -14,6 +14,9 @@ const (
 
 // Cluster is a Redis Cluster of three masters. It must be closed.
 type Cluster struct {
+	dir     string
+	access  access
+	epoch   int
 	servers []*Server
 	owners  [slots]*Server
 }
@@ -33,30 +36,76 @@ func (c *Cluster) start(dir string, options []Option) error {
 	if err != nil {
 		return err
 	}
-	var meetings [][]any
+	c.dir, c.access = dir, access
 	for i := range clusterSize {
-		bus, err := freePort()
+		s, err := c.addServer()
 		if err != nil {
 			return err
 		}
-		s, err := start(dir, access, []string{"cluster-enabled yes", "cluster-port " + bus})
-		if err != nil {
-			return err
-		}
-		c.servers = append(c.servers, s)
 		first, end := i*slots/clusterSize, (i+1)*slots/clusterSize
 		for slot := first; slot < end; slot++ {
 			c.owners[slot] = s
 		}
-		setUp := [][]any{{"CLUSTER", "SET-CONFIG-EPOCH", i + 1}, {"CLUSTER", "ADDSLOTSRANGE", first, end - 1}}
-		for _, command := range append(setUp, meetings...) {
-			if _, err := s.Do(command...); err != nil {
-				return err
-			}
+		if _, err := s.Do("CLUSTER", "ADDSLOTSRANGE", first, end-1); err != nil {
+			return err
 		}
-		meetings = append(meetings, []any{"CLUSTER", "MEET", "127.0.0.1", s.port, bus})
 	}
-	return c.each(func(s *Server) error { return s.await("cluster_state:ok", "CLUSTER", "INFO") })
+	return c.each((*Server).awaitSlots)
+}
+
+func (s *Server) awaitSlots() error { return s.await("cluster_state:ok", "CLUSTER", "INFO") }
+
+// addServer starts a server without slots and introduces it to the others.
+func (c *Cluster) addServer() (*Server, error) {
+	bus, err := freePort()
+	if err != nil {
+		return nil, err
+	}
+	s, err := start(c.dir, c.access, append([]string{"cluster-enabled yes", "cluster-port " + bus}, diskless...))
+	if err != nil {
+		return nil, err
+	}
+	c.epoch++
+	_, err = s.Do("CLUSTER", "SET-CONFIG-EPOCH", c.epoch)
+	err = errors.Join(err, c.each(func(other *Server) error {
+		_, err := other.Do("CLUSTER", "MEET", "127.0.0.1", s.port, bus)
+		return err
+	}))
+	c.servers = append(c.servers, s)
+	return s, err
+}
+
+// Failover gives the oldest master a replica, kills the master, and promotes the replica.
+func (c *Cluster) Failover() error {
+	old := c.servers[0]
+	id, err := old.Do("CLUSTER", "MYID")
+	if err != nil {
+		return err
+	}
+	replica, err := c.addServer()
+	if err == nil {
+		err = replica.await("OK", "CLUSTER", "REPLICATE", id)
+	}
+	if err == nil {
+		err = replica.await("master_link_status:up", "INFO", "replication")
+	}
+	if err == nil {
+		err = c.each(func(s *Server) error {
+			return errors.Join(s.await(fmt.Sprint("slave ", id), "CLUSTER", "NODES"), s.awaitSlots())
+		})
+	}
+	if err != nil {
+		return err
+	}
+	old.Close()
+	c.servers = c.servers[1:]
+	for slot, owner := range c.owners {
+		if owner == old {
+			c.owners[slot] = replica
+		}
+	}
+	_, err = replica.Do("CLUSTER", "FAILOVER", "TAKEOVER")
+	return err
 }
 
 func (c *Cluster) each(do func(*Server) error) (err error) {

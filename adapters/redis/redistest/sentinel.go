@@ -7,6 +7,9 @@ import (
 
 const masterName = "larkpal"
 
+// diskless has a replica start at once, and leave no file to be loaded after a crash.
+var diskless = []string{"repl-diskless-sync yes", "repl-diskless-sync-delay 0", "repl-diskless-load swapdb"}
+
 // Sentinel is a master, its replica, and a sentinel that watches them. It must be closed.
 type Sentinel struct {
 	master, replica, sentinel *Server
@@ -27,7 +30,6 @@ func (s *Sentinel) start(dir string, options []Option) error {
 	if err != nil {
 		return err
 	}
-	diskless := []string{"repl-diskless-sync yes", "repl-diskless-sync-delay 0", "repl-diskless-load swapdb"}
 	if s.master, err = start(dir, access, diskless); err != nil {
 		return err
 	}
