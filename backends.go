@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -45,6 +46,15 @@ func (s *Server) openBroker(ctx context.Context, cfg *Config, metrics prometheus
 		return nil, fmt.Errorf("LARKPAL_REDIS_URL: %w", err)
 	}
 	return broker, nil
+}
+
+// tickInterval is how often merged deltas leave. A cluster keeps a tenth of the
+// flush interval back for their way through Redis.
+func (c *Config) tickInterval() time.Duration {
+	if c.RedisURL != "" {
+		return c.FlushInterval - c.FlushInterval/10
+	}
+	return c.FlushInterval
 }
 
 // MigrateStore copies the workspace's SQLite database into the empty PostgreSQL

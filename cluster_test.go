@@ -161,6 +161,25 @@ func TestWhileRedisIsDown(t *testing.T) {
 	equal(t, "a delta elsewhere, once Redis is back", far.Until("chat.delta").Text("delta"), "live")
 }
 
+func TestEventsLostByOneNodeAreMadeGood(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	acl := func(args ...any) {
+		_, err := c.redis.Do(append([]any{"ACL", "SETUSER", "flaky"}, args...)...)
+		must(t, err)
+	}
+	acl("on", ">pw", "~*", "&*", "+@all")
+	flaky := c.node(echo, "LARKPAL_REDIS_URL", "redis://flaky:pw@"+c.redis.Addr()).user("alice")
+	far := flaky.At(c.node(echo).url).Dial("")
+
+	acl("-spublish", "-xadd") // only the sender is hurt, so the reader's node sees no break
+	session := flaky.Ask("", "unheard").Session()
+	far.Until("chat.end")
+	must(t, far.View.Differs(flaky.Answers(session)...))
+	acl("+@all")
+	far.Until("resync") // for the new conversation
+}
+
 func TestWhilePostgresIsDown(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)

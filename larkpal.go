@@ -82,7 +82,7 @@ func (s *Server) wire(ctx context.Context, cfg *Config) error {
 		return err
 	}
 	events, err := hub.New(ctx, hub.Config{
-		Broker: broker, Archive: s.store, FlushInterval: cfg.FlushInterval, MaxSubscribers: cfg.MaxUserConnections,
+		Broker: broker, Archive: s.store, FlushInterval: cfg.tickInterval(), MaxSubscribers: cfg.MaxUserConnections,
 		Log: s.log, Metrics: metrics,
 	})
 	if err != nil {

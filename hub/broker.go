@@ -16,7 +16,9 @@ const (
 
 // Broker connects one node to the others. It is allowed to lose events, signals
 // and replay logs: the hub notices and turns to the [Archive]. It is not allowed
-// to reorder what one node appends for one run.
+// to reorder what one node appends for one run. The archive cannot repair an
+// event outside a run, so after losing one a broker should call Rewatched, or
+// send a [protocol.KindResync].
 //
 // Methods are safe for concurrent use, and those without a context never block.
 // Package brokertest checks an implementation against this contract.

@@ -142,25 +142,29 @@ func (h *Hub) holdTopic(ctx context.Context, user protocol.User) (*topic, error)
 	t := h.topics[user]
 	first := t == nil
 	if first {
-		t = &topic{hub: h, user: user, loaded: make(chan struct{}), log: newLog()}
+		t = &topic{hub: h, user: user, loading: &loading{done: make(chan struct{})}, log: newLog()}
 		h.topics[user], watching = t, h.broker.Watch(user)
 	}
+	load := t.loading
 	t.holders++
 	h.mu.Unlock()
+	if load == nil {
+		return t, nil
+	}
 
 	if first {
-		// Others wait for this load, so it must not end with this caller's request.
-		if t.loadErr = t.load(h.ctx, watching); t.loadErr != nil {
-			h.mu.Lock()
+		load.err = t.load(h.ctx, watching) // others wait for it, so it must not end with this caller's request
+		h.mu.Lock()
+		if t.loading = nil; load.err != nil {
 			h.dropTopicLocked(t)
-			h.mu.Unlock()
 		}
-		close(t.loaded)
+		h.mu.Unlock()
+		close(load.done)
 	}
 	select {
-	case <-t.loaded:
-		if t.loadErr != nil {
-			return nil, fmt.Errorf("load open runs: %w", t.loadErr)
+	case <-load.done:
+		if load.err != nil {
+			return nil, fmt.Errorf("load open runs: %w", load.err)
 		}
 		return t, nil
 	case <-ctx.Done():

@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -9,6 +10,10 @@ import (
 // laneShare is how many streams a lane takes before the next one is used. Long
 // bursts of writes cost less than short ones, as long as they fit well within a tick.
 const laneShare = 256
+
+// flushGroup is how many streams are flushed before their subscribers are woken:
+// few enough that the events are still in the processor's cache when they are written.
+const flushGroup = 8
 
 // lane is the ticker that a share of the node's streams have in common. It
 // flushes those that have waited longest first. There is one for each core, and
@@ -89,11 +94,14 @@ func (l *lane) run() {
 			}
 			was := due
 			schedule() // now, so that a flush that overruns the interval is followed at once
-			for _, s := range streams {
-				s.tick(&w)
+			for group := range slices.Chunk(streams, flushGroup) {
+				for _, s := range group {
+					s.tick(&w)
+				}
+				w.wake()
 			}
+			h.broker.Flush()
 			clear(streams)
-			h.send(&w)
 			h.metrics.flushLag.Observe(time.Since(was).Seconds())
 		}
 	}

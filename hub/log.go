@@ -10,10 +10,6 @@ const (
 	logEntries = 2048
 	logBytes   = 8 << 20
 	logAge     = time.Minute // an entry may stay up to twice as long
-
-	// Subscribers that keep up read an entry at once, so only the newest are
-	// worth holding in encoded form.
-	encodedEntries = 64
 )
 
 // log is the recent past of one user's events on this node. Offsets start at 0.
@@ -22,6 +18,7 @@ type log struct {
 	first   uint64 // offset of entries[0]
 	entries []*Entry
 	size    int
+	swept   uint64 // the head at the last sweep
 
 	// Everything below agedOffset was appended before agedAt.
 	agedOffset uint64
@@ -43,16 +40,18 @@ func (l *log) from(offset uint64) []*Entry { return l.entries[offset-l.first:] }
 
 func (l *log) append(e *Entry) {
 	l.entries, l.size = append(l.entries, e), l.size+e.Event.Size()
-	if old := len(l.entries) - 1 - encodedEntries; old >= 0 {
-		l.entries[old].dropEncodings()
-	}
 	for len(l.entries) > logEntries || l.size > logBytes && len(l.entries) > 1 {
 		l.dropFirst()
 	}
 }
 
-// expire drops entries that are older than logAge.
-func (l *log) expire(now time.Time) {
+// sweep drops entries that are older than logAge. It also drops encodings, which
+// subscribers that keep up have used by now.
+func (l *log) sweep(now time.Time) {
+	for _, e := range l.from(max(l.swept, l.first)) {
+		e.dropEncodings()
+	}
+	l.swept = l.head()
 	if now.Sub(l.agedAt) < logAge {
 		return
 	}

@@ -125,13 +125,8 @@ type reader struct {
 }
 
 func (r *reader) read(ctx context.Context, nodes []node, d *dice) error {
-	woken := make(chan struct{}, 1)
-	sub, err := nodes[d.intN(len(nodes))].Subscribe(ctx, alice, "", func() {
-		select {
-		case woken <- struct{}{}:
-		default:
-		}
-	})
+	woken := hub.NewBell()
+	sub, err := nodes[d.intN(len(nodes))].Subscribe(ctx, alice, "", woken)
 	if err != nil {
 		return err
 	}

@@ -31,6 +31,11 @@ type replayLog struct {
 
 // Broker returns the broker of one more node.
 func (m *Memory) Broker() Broker {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.recent == nil {
+		m.recent, m.rotated = map[string]*replayLog{}, time.Now()
+	}
 	return &memoryBroker{Memory: m, watched: map[protocol.User]bool{}, presence: map[protocol.User]protocol.Presence{}}
 }
 
@@ -73,9 +78,6 @@ func (m *Memory) recordLocked(user protocol.User, e *protocol.Event) bool {
 		if log = m.older[e.Run]; log == nil {
 			log = &replayLog{user: user}
 		}
-		if time.Since(m.rotated) > ReplayAge {
-			m.recent, m.older, m.rotated = map[string]*replayLog{}, m.recent, time.Now()
-		}
 		m.recent[e.Run] = log
 	}
 	if e.Seq <= log.highest {
@@ -90,7 +92,14 @@ func (m *Memory) recordLocked(user protocol.User, e *protocol.Event) bool {
 	return true
 }
 
-func (b *memoryBroker) Flush() {}
+// Flush has nothing to send, and is the moment to let old logs go.
+func (b *memoryBroker) Flush() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if time.Since(b.rotated) > ReplayAge {
+		b.recent, b.older, b.rotated = map[string]*replayLog{}, b.recent, time.Now()
+	}
+}
 
 func (b *memoryBroker) Replay(_ context.Context, user protocol.User, run string, after uint64) ([]*protocol.Event, error) {
 	b.mu.Lock()

@@ -87,10 +87,16 @@ func (h *Hub) syncPresence() {
 func (h *Hub) syncPresenceOf(topics []*topic) {
 	local := make(map[protocol.User]protocol.Presence, len(topics))
 	changed := make(map[*topic]bool, len(topics))
+	var last protocol.Presence
 	for _, t := range topics {
-		if current := h.topic(t.user); current == nil || current == t {
-			local[t.user], changed[t] = t.countPresence()
+		if current := h.topic(t.user); current != nil && current != t {
+			continue
 		}
+		var here protocol.Presence
+		if here, changed[t] = t.countPresence(); !maps.Equal(here, last) {
+			last = here
+		}
+		local[t.user] = last // most users' counts are alike, and can be one map
 	}
 	ctx, cancel := context.WithTimeout(h.ctx, brokerTimeout)
 	defer cancel()

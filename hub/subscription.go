@@ -23,7 +23,7 @@ const (
 type Subscription struct {
 	topic   *topic
 	channel string
-	wake    func()
+	waker   Waker
 
 	// Guarded by topic.mu.
 	index   int // in topic.subs; -1 once closed
@@ -40,18 +40,33 @@ type pending struct {
 	catchUp *catchUp
 }
 
-// Subscribe returns a subscription that follows nothing yet.
-//
-// wake is called when there is something to read, and then not again before a
-// Poll or Read. It runs on a publisher's goroutine and must not block, but it
-// may call Poll. A subscriber with a channel is counted in its user's presence,
-// and gets presence events.
-func (h *Hub) Subscribe(ctx context.Context, user protocol.User, channel string, wake func()) (*Subscription, error) {
+// Waker is told when a subscription has something to read, and then not again
+// before a Poll or Read. Wake runs on a publisher's goroutine and must not
+// block, but it may call Poll.
+type Waker interface{ Wake() }
+
+// Bell is a Waker for a goroutine that waits on it.
+type Bell chan struct{}
+
+// NewBell returns a Bell that remembers one wake.
+func NewBell() Bell { return make(Bell, 1) }
+
+// Wake implements [Waker].
+func (b Bell) Wake() {
+	select {
+	case b <- struct{}{}:
+	default:
+	}
+}
+
+// Subscribe returns a subscription that follows nothing yet. One with a channel
+// is counted in its user's presence, and gets presence events.
+func (h *Hub) Subscribe(ctx context.Context, user protocol.User, channel string, waker Waker) (*Subscription, error) {
 	t, err := h.holdTopic(ctx, user)
 	if err != nil {
 		return nil, err
 	}
-	s := &Subscription{topic: t, channel: channel, wake: wake, scope: filter{presence: channel != ""}}
+	s := &Subscription{topic: t, channel: channel, waker: waker, scope: filter{presence: channel != ""}}
 	t.mu.Lock()
 	full := len(t.subs) >= h.maxSubscribers
 	if !full {
@@ -101,7 +116,7 @@ func (s *Subscription) Follows(conversation string) bool {
 
 // Follow adds a scope, starting with what came after the cursor. Without a
 // cursor it starts with a snapshot of each open run, or for a scope of one run,
-// at that run's beginning. It does not call wake: read after it.
+// at that run's beginning. It does not wake the reader: read after it.
 func (s *Subscription) Follow(scope Scope, after string) error {
 	return s.rescope(scope, func(t *topic, followed bool) {
 		from := parseCursor(after)
@@ -123,7 +138,7 @@ func (s *Subscription) Follow(scope Scope, after string) error {
 }
 
 // Recap follows a run's conversation and repeats the run: its prompt, under
-// another request id, and then a snapshot. It does not call wake.
+// another request id, and then a snapshot. It does not wake the reader.
 func (s *Subscription) Recap(run *protocol.Run, requestID string) error {
 	scope := Scope{Conversation: run.Conversation}
 	return s.rescope(scope, func(t *topic, _ bool) {
@@ -155,7 +170,7 @@ func (s *Subscription) rescope(scope Scope, bridge func(t *topic, followed bool)
 	return nil
 }
 
-// Ignore stops a conversation's events from now on. It does not call wake.
+// Ignore stops a conversation's events from now on. It does not wake the reader.
 func (s *Subscription) Ignore(conversation string) error {
 	s.topic.mu.Lock()
 	defer s.topic.mu.Unlock()
@@ -266,7 +281,7 @@ func (s *Subscription) popLocked() {
 }
 
 // Read appends the next entries to dst, turning to the broker and the archive
-// if it has to. It appends none if the reader is up to date: wait for wake.
+// if it has to. It appends none if the reader is up to date: wait to be woken.
 // After an error, close the subscription and resume from the last cursor.
 func (s *Subscription) Read(ctx context.Context, dst []*Entry) ([]*Entry, error) {
 	t := s.topic

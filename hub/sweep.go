@@ -39,6 +39,7 @@ func (h *Hub) sweepTopics(checked time.Time) {
 		for _, t := range h.dropIdleTopics(now) {
 			t.sweep(now, synced)
 		}
+		h.broker.Flush() // so that even an idle broker gets to do its upkeep
 	}
 }
 
@@ -94,7 +95,7 @@ func (h *Hub) dropIdleTopics(now time.Time) []*topic {
 func (t *topic) sweep(now, synced time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.log.expire(now)
+	t.log.sweep(now)
 	if t.presence.due(now) {
 		t.hub.presence.mark(t)
 	}

@@ -17,10 +17,8 @@ type topic struct {
 	hub  *Hub
 	user protocol.User
 
-	loaded  chan struct{} // closed once the open runs are known, or loadErr is set
-	loadErr error
-
 	// Guarded by hub.mu.
+	loading   *loading // nil once the open runs are known
 	holders   int
 	idleSince time.Time
 
@@ -36,6 +34,12 @@ type topic struct {
 	// was logged, or it ended before this topic began. Of the runs that ended at
 	// horizon or later, those that are past are still in runs.
 	synced, horizon time.Time
+}
+
+// loading is the outcome of a topic's first look at the archive.
+type loading struct {
+	done chan struct{}
+	err  error
 }
 
 // runState is a run as far as the log has told it.
@@ -76,11 +80,11 @@ type conversationState struct {
 }
 
 // wakeups are subscribers that have something new. They are woken once no lock is held.
-type wakeups []*Subscription
+type wakeups []Waker
 
 func (w *wakeups) wake() {
 	for _, s := range *w {
-		s.wake()
+		s.Wake()
 	}
 	clear(*w)
 	*w = (*w)[:0]
@@ -243,7 +247,7 @@ func (t *topic) appendLocked(w *wakeups, e *protocol.Event) {
 		switch {
 		case s.scope.covers(e):
 			if !s.woken {
-				s.woken, *w = true, append(*w, s)
+				s.woken, *w = true, append(*w, s.waker)
 			}
 		case s.next == offset:
 			s.next++ // what it does not read must not make it fall behind

@@ -38,6 +38,17 @@ func marshal(v any) []byte {
 	return data
 }
 
+// appendField appends some JSON, and then valid UTF-8 as a JSON string.
+func appendField(buf []byte, lead, text string) []byte {
+	buf = append(buf, lead...)
+	for i := range len(text) {
+		if c := text[i]; c < ' ' || c == '"' || c == '\\' || c == 0xe2 { // 0xe2 begins U+2028, where some readers split lines
+			return append(buf, marshal(text)...)
+		}
+	}
+	return append(append(append(buf, '"'), text...), '"')
+}
+
 // wireTime is RFC 3339 in UTC with a fixed number of digits, so that times sort as text.
 func wireTime(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }
 

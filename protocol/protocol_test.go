@@ -64,6 +64,14 @@ func FuzzTextStaysText(f *testing.F) {
 		if err := json.Unmarshal(protocol.Socket.Encode(snapshot, "c"), &frame); err != nil || frame.Data.Content != text {
 			t.Errorf("the frame has %q, %v", frame.Data.Content, err)
 		}
+		var delta struct {
+			RequestID string `json:"request_id"`
+			Data      struct{ Delta string }
+		}
+		encoded := protocol.Socket.Encode(&protocol.Event{Kind: protocol.KindText, RequestID: text, Text: text}, "c")
+		if err := json.Unmarshal(encoded, &delta); err != nil || delta.Data.Delta != text || delta.RequestID != text {
+			t.Errorf("the delta is %s, %v", encoded, err)
+		}
 		if event := protocol.Gateway.Encode(snapshot, "c"); bytes.Count(event, []byte("\n")) != 4 || bytes.Contains(event, []byte("\r")) {
 			t.Errorf("the event is not three lines: %q", event)
 		}

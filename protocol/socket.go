@@ -50,9 +50,9 @@ func encodeSocket(e *Event, cursor string) []byte {
 	f := frame{Conversation: e.Conversation, Run: e.Run, RequestID: e.RequestID, Cursor: cursor}
 	switch e.Kind {
 	case KindText:
-		f.Type, f.Data = "chat.delta", socketDelta{Delta: e.Text}
+		return socketDelta("chat.delta", e, cursor)
 	case KindThinking:
-		f.Type, f.Data = "chat.thinking", socketDelta{Delta: e.Text}
+		return socketDelta("chat.thinking", e, cursor)
 	case KindPrompt:
 		f.Type, f.Data = "chat.message", newSocketPrompt(e.State)
 	case KindStart:
@@ -80,12 +80,20 @@ func encodeSocket(e *Event, cursor string) []byte {
 	default:
 		return nil
 	}
-	return marshal(&f)
+	return marshal(f)
 }
 
-type socketDelta struct {
-	Delta string `json:"delta"`
-	Index int    `json:"index"`
+// socketDelta writes a frame without reflection, since deltas are nearly all of the traffic.
+func socketDelta(kind string, e *Event, cursor string) []byte {
+	const punctuation = 112
+	f := make([]byte, 0, punctuation+len(e.Conversation)+len(e.Run)+len(e.RequestID)+len(cursor)+len(e.Text))
+	f = appendField(f, `{"type":`, kind)
+	f = appendField(f, `,"conversation_id":`, e.Conversation)
+	f = appendField(f, `,"run_id":`, e.Run)
+	f = appendField(f, `,"request_id":`, e.RequestID)
+	f = appendField(f, `,"cursor":`, cursor)
+	f = appendField(f, `,"data":{"delta":`, e.Text)
+	return append(f, `,"index":0}}`...)
 }
 
 type socketPrompt struct {

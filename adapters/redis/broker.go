@@ -2,8 +2,8 @@
 // server, servers under Sentinel, or a Redis Cluster.
 //
 // Each watched user has a sharded pub/sub channel, and each run a stream as its
-// replay log. Nothing is retried or acknowledged, since the hub repairs what is
-// lost. A heartbeat tells other nodes that this one is alive, and tells this one
+// replay log. Nothing is retried or acknowledged, since the hub repairs what a run
+// loses. A heartbeat tells other nodes that this one is alive, and tells this one
 // whether Redis is: while it is not, events are dropped and requests fail at once.
 package redis
 
@@ -22,6 +22,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/larkpal/larkpal/hub"
+	"github.com/larkpal/larkpal/protocol"
 )
 
 const (
@@ -69,7 +70,6 @@ type Broker struct {
 	closing sync.Once
 
 	health  health
-	claims  claims
 	outbox  outbox
 	watches watches
 }
@@ -89,8 +89,8 @@ func Open(ctx context.Context, cfg Config) (*Broker, error) {
 	}
 	b := &Broker{
 		id: rand.Text()[:idLength], client: client, log: log, refusals: rate.Sometimes{Interval: time.Minute},
-		health: health{doubted: newBell()}, claims: claims{values: map[string]claim{}},
-		outbox: outbox{flushed: newBell()}, watches: newWatches(),
+		health: health{doubted: hub.NewBell()},
+		outbox: outbox{flushed: hub.NewBell(), owed: map[protocol.User]struct{}{}}, watches: newWatches(),
 	}
 	b.cluster, _ = client.(*goredis.ClusterClient)
 	if b.names, err = newNames(cfg.Prefix, client); err == nil {
@@ -141,18 +141,6 @@ func (b *Broker) pause() {
 	select {
 	case <-time.After(retryDelay):
 	case <-b.ctx.Done():
-	}
-}
-
-// bell wakes one goroutine. Rings that it has not heard yet count as one.
-type bell chan struct{}
-
-func newBell() bell { return make(bell, 1) }
-
-func (b bell) ring() {
-	select {
-	case b <- struct{}{}:
-	default:
 	}
 }
 

@@ -58,13 +58,12 @@ func TestNothingOutlivesItsUse(t *testing.T) {
 		a.Send(alice, e)
 		b.Expect(alice, e)
 	}
-	expectAgreed(t, a, "one", "one")
 	_, err := a.SyncPresence(t.Context(), map[protocol.User]protocol.Presence{alice: {"web": 1}})
 	must(t, err)
 
 	lives := map[string]time.Duration{
 		"{tenant:alice}:run:run": 2 * hub.ReplayAge, "{tenant:alice}:presence": hub.PresenceAge,
-		"{nodes}": 10 * time.Second, "{nodes}:agree:database": 10 * time.Second,
+		"{nodes}": 10 * time.Second,
 	}
 	if keys := do(t, s, "KEYS", "*").([]any); len(keys) != len(lives) {
 		t.Errorf("Redis has the keys %v", keys)

@@ -132,6 +132,8 @@ func isWhole(e *protocol.Event) bool {
 		return e.State != nil && e.Run != "" && e.State.ID == e.Run
 	case protocol.KindToolStart, protocol.KindToolDelta, protocol.KindToolRun, protocol.KindToolProgress, protocol.KindToolEnd:
 		return e.State == nil && e.Tool != nil
+	case protocol.KindApproval:
+		return e.State == nil && e.Approval != nil
 	case protocol.KindError:
 		return e.State == nil && e.Outcome != nil && e.Outcome.Error != nil
 	case protocol.KindEnd:

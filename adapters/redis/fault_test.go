@@ -192,16 +192,13 @@ func TestDeadNodeStopsCounting(t *testing.T) {
 	}
 	brokertest.Eventually(t, "the first node counts", counts(mortal, 1))
 	brokertest.Eventually(t, "both nodes count", counts(survivor, 2))
-	expectAgreed(t, mortal, "old", "old")
 
 	do(t, s, "ACL", "SETUSER", "mortal", "off")
 	do(t, s, "CLIENT", "KILL", "USER", "mortal")
 	brokertest.Eventually(t, "only the survivor counts", counts(survivor, 1))
-	expectAgreed(t, survivor, "new", "new")
 
 	do(t, s, "ACL", "SETUSER", "mortal", "on")
 	brokertest.Eventually(t, "both nodes count again", counts(survivor, 2))
-	brokertest.Eventually(t, "the disagreement is logged", func() bool { return mortal.log.count("different value") == 1 })
 }
 
 // Without a broken connection, only the heartbeat can tell that presence must be written again.

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	goredis "github.com/redis/go-redis/v9"
+
+	"github.com/larkpal/larkpal/hub"
 )
 
 const (
@@ -24,7 +26,7 @@ var (
 // health is what the heartbeat knows about Redis.
 type health struct {
 	down    atomic.Bool
-	doubted bell // asks for a heartbeat now
+	doubted hub.Bell // asks for a heartbeat now
 }
 
 func (b *Broker) keepBeating() {
@@ -41,7 +43,9 @@ func (b *Broker) keepBeating() {
 		if b.ctx.Err() != nil {
 			return
 		}
-		b.setHealth(err)
+		if b.setHealth(err); err == nil {
+			b.payOwed()
+		}
 		b.pause()
 		if err != nil {
 			b.doubt()
@@ -49,7 +53,7 @@ func (b *Broker) keepBeating() {
 	}
 }
 
-// renew restates all that Redis holds of this node only while it lives.
+// renew tells Redis that this node lives.
 func (b *Broker) renew() error {
 	ctx, cancel := context.WithTimeout(b.ctx, patience)
 	defer cancel()
@@ -61,7 +65,7 @@ func (b *Broker) renew() error {
 		// The others have stopped counting this node. Rewatched has the hub announce it again.
 		b.breakLinks()
 	}
-	return b.renewClaims(ctx)
+	return nil
 }
 
 // beat reports whether Redis had taken this node for dead, or had never heard of it.
@@ -91,7 +95,7 @@ func (b *Broker) setHealth(err error) {
 // doubt follows a failure. It brings the next heartbeat forward, and has a cluster
 // client find out in the background which master serves each slot.
 func (b *Broker) doubt() {
-	b.health.doubted.ring()
+	b.health.doubted.Wake()
 	if b.cluster != nil {
 		b.cluster.ReloadState(b.ctx)
 	}

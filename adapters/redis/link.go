@@ -9,6 +9,8 @@ import (
 	"time"
 
 	goredis "github.com/redis/go-redis/v9"
+
+	"github.com/larkpal/larkpal/hub"
 )
 
 const (
@@ -34,8 +36,8 @@ type link struct {
 	route   route
 	pubsub  *goredis.PubSub
 	end     context.CancelCauseFunc
-	changed bell
-	pong    bell
+	changed hub.Bell
+	pong    hub.Bell
 	heard   atomic.Bool // since it was last cleared
 
 	// Guarded by watches.mu.
@@ -46,7 +48,7 @@ type link struct {
 func (b *Broker) startLink(r route) *link {
 	ctx, end := context.WithCancelCause(b.ctx)
 	l := &link{
-		Broker: b, route: r, pubsub: r.master.SSubscribe(ctx), end: end, changed: newBell(), pong: newBell(),
+		Broker: b, route: r, pubsub: r.master.SSubscribe(ctx), end: end, changed: hub.NewBell(), pong: hub.NewBell(),
 		carried: map[string]*watch{}, stale: map[string]struct{}{},
 	}
 	b.workers.Go(func() { l.run(ctx) })
@@ -61,7 +63,7 @@ func (l *link) setLocked(channel string, w *watch) {
 		l.carried[channel] = w
 	}
 	l.stale[channel] = struct{}{}
-	l.changed.ring()
+	l.changed.Wake()
 }
 
 // noRedial is for each use of an open PubSub. With a live context it would
@@ -147,7 +149,7 @@ func (l *link) takeChanges() (added []*watch, removed []string) {
 	defer l.watches.mu.Unlock()
 	for channel := range l.stale {
 		if len(added)+len(removed) == roundChannels {
-			l.changed.ring()
+			l.changed.Wake()
 			break
 		}
 		delete(l.stale, channel)
@@ -217,7 +219,7 @@ func (l *link) read() error {
 		case *goredis.Subscription:
 			l.note(reply.Channel, reply.Kind == "ssubscribe")
 		case *goredis.Pong:
-			l.pong.ring()
+			l.pong.Wake()
 		default:
 			if _, refused := errors.AsType[goredis.Error](err); !refused {
 				return err

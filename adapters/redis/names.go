@@ -47,4 +47,3 @@ func (n names) signals(node string) string { return string(n) + "signals:" + nod
 func (n names) nodes() string { return string(n) + "{nodes}" }
 
 // claims is a hash of the value that each broker holds under a name.
-func (n names) claims(name string) string { return n.nodes() + ":agree:" + name }

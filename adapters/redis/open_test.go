@@ -111,7 +111,6 @@ func TestLeastPrivilege(t *testing.T) {
 	do(t, s, words...)
 	address := "redis://node:" + secret + "@" + s.Addr() + "/1"
 	runContract(t, address)
-	expectAgreed(t, join(t, address), "one", "one")
 
 	do(t, s, "ACL", "SETUSER", "node", "resetchannels")
 	expectRefusal(t, address, "NOPERM")

@@ -48,6 +48,7 @@ func (b *Broker) keepSending() {
 		}
 		if messages = b.outbox.swap(messages); b.health.down.Load() {
 			b.metrics.unavailable.Add(float64(len(messages)))
+			b.outbox.lost(messages...)
 		} else if len(messages) > 0 {
 			s.send(messages)
 		}
@@ -64,8 +65,12 @@ func (s *sender) send(messages []message) {
 	}
 	appendScript.run(ctx, s.client.Pipeline(), s.calls, s.upkeep...)
 	s.metrics.pipeline.Observe(time.Since(now).Seconds())
+	taken := true
 	for _, c := range s.calls {
-		s.settle(c)
+		taken = s.settle(c) && taken
+	}
+	if !taken {
+		s.outbox.lost(messages...)
 	}
 	clear(s.byGroup)
 	if s.calls, s.upkeep, s.payloads = nil, nil, s.payloads[:0]; cap(s.payloads) > keptBuffer {
@@ -78,7 +83,7 @@ func (s *sender) add(ctx context.Context, now time.Time, m message, total int) {
 	e := m.event
 	if e == nil {
 		channel := s.names.signals(m.node)
-		s.callFor(channel, total).add(channel, channel, 0, []byte(m.run))
+		s.callFor(channel, total).add(channel, channel, 0, []byte(m.id))
 		return
 	}
 	payloads, err := appendEnvelope(s.payloads, s.id, e)
@@ -119,17 +124,18 @@ func (c appendCall) add(key, channel string, seq uint64, payload []byte) {
 	c.keys, c.args = append(c.keys, key), append(c.args, channel, seq, payload)
 }
 
-// settle counts what became of a call's messages.
-func (s *sender) settle(c *call) {
+// settle counts what became of a call's messages, and reports whether Redis took them.
+func (s *sender) settle(c *call) bool {
 	fenced, err := c.reply.Int()
 	if err == nil {
 		s.metrics.sent.Add(float64(len(c.keys) - fenced))
 		s.metrics.fenced.Add(float64(fenced))
-		return
+		return true
 	}
 	s.metrics.failed.Add(float64(len(c.keys)))
 	s.doubt()
 	if _, refused := errors.AsType[goredis.Error](err); refused {
 		s.refused(err)
 	}
+	return false
 }

@@ -8,6 +8,7 @@ import (
 
 	goredis "github.com/redis/go-redis/v9"
 
+	"github.com/larkpal/larkpal/hub"
 	"github.com/larkpal/larkpal/protocol"
 )
 
@@ -36,7 +37,7 @@ func (w *watch) releaseLocked() {
 // watches are all that this node has, and the links that carry them.
 // The Receiver is never called with mu held.
 type watches struct {
-	added bell // to unplaced
+	added hub.Bell // to unplaced
 	seed  maphash.Seed
 	// lanes is the number of links to each master. The hub writes to its clients
 	// on a link's goroutine, so one link would hold a node to one core.
@@ -57,7 +58,7 @@ type route struct {
 
 func newWatches() watches {
 	return watches{
-		added: newBell(), seed: maphash.MakeSeed(), lanes: uint64(max(1, runtime.GOMAXPROCS(0)/2)),
+		added: hub.NewBell(), seed: maphash.MakeSeed(), lanes: uint64(max(1, runtime.GOMAXPROCS(0)/2)),
 		byChannel: map[string]*watch{}, unplaced: map[*watch]struct{}{}, links: map[route]*link{},
 	}
 }
@@ -79,7 +80,7 @@ func (b *Broker) watch(w *watch) <-chan struct{} {
 		w.releaseLocked()
 	}
 	ws.byChannel[w.channel], ws.unplaced[w] = w, struct{}{}
-	ws.added.ring()
+	ws.added.Wake()
 	return w.ready
 }
 
@@ -108,7 +109,7 @@ func (w *watch) detachLocked() {
 func (ws *watches) breakLocked(w *watch) {
 	w.detachLocked()
 	ws.unplaced[w], ws.setback = struct{}{}, true
-	ws.added.ring()
+	ws.added.Wake()
 }
 
 // breakLinks ends every link, so that all watches are placed anew.

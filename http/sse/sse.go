@@ -52,19 +52,14 @@ func (s *Server) Close() { s.close.Do(func() { close(s.closing) }) }
 type Stream struct {
 	*hub.Subscription
 	server *Server
-	woken  chan struct{}
+	woken  hub.Bell
 }
 
 // Open subscribes, as [hub.Hub.Subscribe] does. Nothing is sent before Serve, so
 // the request can still be refused.
 func (s *Server) Open(ctx context.Context, user protocol.User, channel string) (*Stream, error) {
-	woken := make(chan struct{}, 1)
-	sub, err := s.cfg.Hub.Subscribe(ctx, user, channel, func() {
-		select {
-		case woken <- struct{}{}:
-		default:
-		}
-	})
+	woken := hub.NewBell()
+	sub, err := s.cfg.Hub.Subscribe(ctx, user, channel, woken)
 	if err != nil {
 		return nil, err
 	}

@@ -56,7 +56,7 @@ func (so *socket) handle(frame []byte) {
 	if err != nil {
 		so.reply(protocol.RefusalFrame(c.RequestID, api.Explain(ctx, so.server.Log, err)))
 	}
-	so.wake() // for what a change of subscription has set aside
+	so.Wake() // for what a change of subscription has set aside
 }
 
 // authorised is false for frames that arrive while a socket is being closed for its token.

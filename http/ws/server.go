@@ -27,8 +27,10 @@ import (
 	"github.com/larkpal/larkpal/protocol"
 )
 
-// smallBuffer holds a pong, or any control frame whole. Larger reads bypass it.
-const smallBuffer = 128
+const (
+	readBuffer  = 16  // a frame's header; its payload is read past the buffer
+	writeBuffer = 128 // any control frame, whole
+)
 
 // Config is what a Server is made of. Only Metrics may be nil.
 type Config struct {
@@ -138,7 +140,7 @@ func (s *Server) admit(r *http.Request) (*socket, error) {
 		return nil, err
 	}
 	so := newSocket(s, caller, channel, scope.Conversation)
-	if so.sub, err = s.Hub.Subscribe(r.Context(), caller.User(), channel, so.wake); err != nil {
+	if so.sub, err = s.Hub.Subscribe(r.Context(), caller.User(), channel, so); err != nil {
 		return nil, err
 	}
 	if err := so.sub.Follow(scope, query.Get("cursor")); err != nil {
@@ -169,7 +171,7 @@ func (u upgrader) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	u.socket.attach(conn)
 	reader := buffers.Reader
 	if reader.Buffered() == 0 {
-		reader = bufio.NewReaderSize(conn, smallBuffer)
+		reader = bufio.NewReaderSize(conn, readBuffer)
 	}
-	return u.socket, bufio.NewReadWriter(reader, bufio.NewWriterSize(u.socket, smallBuffer)), nil
+	return u.socket, bufio.NewReadWriter(reader, bufio.NewWriterSize(u.socket, writeBuffer)), nil
 }

@@ -22,7 +22,6 @@ const reasonResume = "resume"
 // sees, so that the library's control frames join the same queue as events.
 type socket struct {
 	net.Conn
-	kernel *kernelWriter // nil if the connection has no descriptor of its own, as with TLS
 
 	server       *Server
 	caller       auth.Caller
@@ -36,6 +35,7 @@ type socket struct {
 	helpers sync.WaitGroup // the pump and the closer; added to under mu, and never once ended is set
 
 	mu       sync.Mutex
+	kernel   kernelWriter
 	clock    *time.Timer
 	nextPing time.Duration // since opened
 	queue    []byte        // for the pump to write
@@ -58,7 +58,7 @@ func (so *socket) start() {
 	so.writeLocked(appendFrame(nil, protocol.EstablishedFrame(protocol.NewID(protocol.SocketPrefix), time.Now())))
 	so.clock = time.AfterFunc(min(so.nextPing, time.Until(so.caller.Until)), so.tick)
 	so.mu.Unlock()
-	so.wake()
+	so.Wake()
 }
 
 // serve is the socket's one lasting goroutine. It outlives the others.

@@ -71,14 +71,26 @@ func (so *socket) attach(conn net.Conn) {
 	so.setSendBuffer(sendBuffer)
 }
 
+// Close cuts the connection. It is the only way to, since the descriptor must not be used afterwards.
+func (so *socket) Close() error {
+	so.mu.Lock()
+	defer so.mu.Unlock()
+	return so.cutLocked()
+}
+
+func (so *socket) cutLocked() error {
+	so.kernel = kernelWriter{}
+	return so.Conn.Close()
+}
+
 func (so *socket) setSendBuffer(bytes int) {
 	if tcp, ok := so.Conn.(*net.TCPConn); ok {
 		_ = tcp.SetWriteBuffer(bytes) // it fails only on a connection that is gone
 	}
 }
 
-// wake sends what the subscription has. It runs on a publisher's goroutine and never waits.
-func (so *socket) wake() {
+// Wake sends what the subscription has. It runs on a publisher's goroutine and never waits.
+func (so *socket) Wake() {
 	so.mu.Lock()
 	defer so.mu.Unlock()
 	if so.pumping || so.closing {
@@ -118,7 +130,7 @@ func (so *socket) replyLocked(frame []byte) {
 		return
 	}
 	if so.replies += len(frame); so.replies > maxReplies {
-		so.Close()
+		_ = so.cutLocked()
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/larkpal/larkpal/hub"
 	"github.com/larkpal/larkpal/protocol"
 )
 
@@ -63,7 +64,7 @@ func (m *Manager) ask(ctx context.Context, j *job, out *output, a protocol.Appro
 	if err := m.store.AddApproval(ctx, j.Run.ID, a.ID); err != nil {
 		return expired, err
 	}
-	signalled := make(chan struct{}, 1)
+	signalled := hub.NewBell()
 	m.mu.Lock()
 	m.asking[a.ID] = signalled
 	m.mu.Unlock()

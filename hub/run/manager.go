@@ -44,8 +44,8 @@ type Manager struct {
 
 	mu       sync.Mutex
 	jobs     map[string]*job
-	asking   map[string]chan struct{} // by approval: told when it may have been decided
-	slots    int                      // jobs, and claims that may become one
+	asking   map[string]hub.Bell // by approval: told when it may have been decided
+	slots    int                 // jobs, and claims that may become one
 	draining bool
 	halted   bool           // the grace period is over
 	busy     sync.WaitGroup // counts slots
@@ -56,7 +56,7 @@ func New(cfg Config) *Manager {
 	m := &Manager{
 		hub: cfg.Hub, store: cfg.Store, runtime: cfg.Runtime, log: cfg.Log, metrics: newMetrics(cfg.Metrics),
 		claimant: Claimant{Node: cfg.Hub.Node(), Model: cfg.Runtime.Name()},
-		jobs:     map[string]*job{}, asking: map[string]chan struct{}{},
+		jobs:     map[string]*job{}, asking: map[string]hub.Bell{},
 	}
 	if named, ok := cfg.Runtime.(interface{ Model() string }); ok {
 		m.claimant.Model = named.Model()
@@ -163,10 +163,7 @@ func (m *Manager) signalled(id string) {
 	if j := m.jobs[id]; j != nil {
 		j.cancel(errCancelled)
 	}
-	select {
-	case m.asking[id] <- struct{}{}:
-	default:
-	}
+	m.asking[id].Wake() // a nil Bell does nothing
 }
 
 func detach(ctx context.Context) (context.Context, context.CancelFunc) {
