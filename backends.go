@@ -1,6 +1,7 @@
 package larkpal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,14 +9,18 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	"github.com/larkpal/larkpal/adapters/redis"
 	"github.com/larkpal/larkpal/hub"
 	"github.com/larkpal/larkpal/store"
 )
 
 func (c *Config) sqliteFile() string { return filepath.Join(c.Workspace, "larkpal.db") }
+
+func (c *Config) sessionsDir() string { return filepath.Join(c.Workspace, ".sessions") }
+
+func (c *Config) scratchDir() string {
+	return cmp.Or(c.CompletionDir, filepath.Join(c.Workspace, ".completions"))
+}
 
 func (c *Config) openStore(ctx context.Context) (*store.Store, error) {
 	if c.DatabaseURL != "" {
@@ -31,7 +36,7 @@ func (c *Config) openStore(ctx context.Context) (*store.Store, error) {
 	return store.OpenSQLite(ctx, c.sqliteFile())
 }
 
-func (s *Server) openBroker(ctx context.Context, cfg *Config, metrics prometheus.Registerer) (hub.Broker, error) {
+func (s *Server) openBroker(ctx context.Context, cfg *Config) (hub.Broker, error) {
 	if cfg.RedisURL == "" {
 		return new(hub.Memory).Broker(), nil
 	}
@@ -41,7 +46,7 @@ func (s *Server) openBroker(ctx context.Context, cfg *Config, metrics prometheus
 	}
 	// With the database's name in every key and channel, two installations that
 	// share a Redis can never hear each other's users.
-	broker, err := redis.Open(ctx, redis.Config{URL: cfg.RedisURL, Prefix: cfg.RedisPrefix + installation[:10] + ":", Log: s.log, Metrics: metrics})
+	broker, err := redis.Open(ctx, redis.Config{URL: cfg.RedisURL, Prefix: cfg.RedisPrefix + installation[:10] + ":", Log: s.log, Metrics: s.metrics})
 	if err != nil {
 		return nil, fmt.Errorf("LARKPAL_REDIS_URL: %w", err)
 	}

@@ -260,10 +260,13 @@ func TestMigrateStore(t *testing.T) {
 
 	cfg := single.cfg
 	cfg.DatabaseURL = c.postgres.URL()
-	migrate := func() string { return fmt.Sprint(larkpal.MigrateStore(t.Context(), cfg)) }
+	migrate := func() string {
+		rows, err := larkpal.MigrateStore(t.Context(), cfg)
+		return fmt.Sprint(rows["conversations"], rows["runs"], err)
+	}
 	equal(t, "refused while serving", strings.Contains(migrate(), "stop it first"), true)
 	single.stop()
-	equal(t, "the copy", migrate(), "map[approvals:0 checkpoints:0 conversations:1 open_runs:0 revocations:0 runs:2 sign_in_codes:0] <nil>")
+	equal(t, "the copy", migrate(), "1 2 <nil>")
 	equal(t, "refused a second time", strings.Contains(migrate(), "already has conversations"), true)
 
 	alice = alice.At(c.node(echo).url)

@@ -59,16 +59,13 @@ type Config struct {
 	LogLevel  slog.Level `env:"LARKPAL_LOG_LEVEL" envDefault:"info"`
 	LogFormat string     `env:"LARKPAL_LOG_FORMAT" envDefault:"text"`
 
-	RuntimeName string `env:"LARKPAL_RUNTIME"`
+	RuntimeName   string `env:"LARKPAL_RUNTIME"`
+	CompletionDir string `env:"LARKPAL_COMPLETION_CWD"`
 
-	AgentBaseURL         string        `env:"LARKPAL_AGENT_LLM_BASE_URL"`
-	AgentAPIKey          string        `env:"LARKPAL_AGENT_LLM_API_KEY"`
-	AgentModel           string        `env:"LARKPAL_AGENT_LLM_MODEL"`
-	AgentMaxTurns        int           `env:"LARKPAL_AGENT_MAX_TURNS"`
-	AgentMCPServerURL    string        `env:"LARKPAL_AGENT_MCP_SERVER_URL"`
-	AgentContextTokens   int           `env:"LARKPAL_AGENT_CONTEXT_TOKENS"`
-	AgentReasoningReplay string        `env:"LARKPAL_AGENT_REASONING_REPLAY"`
-	AgentStallTimeout    time.Duration `env:"LARKPAL_AGENT_STALL_TIMEOUT"`
+	AgentConfig
+	ClaudeConfig
+	KitConfig
+	TaskConfig
 }
 
 // Environment returns the process's variables, over those of a .env file if there is one.
@@ -126,9 +123,6 @@ func (c *Config) check() error {
 	require(c.PingInterval >= 100*time.Millisecond, "LARKPAL_PING_INTERVAL must be 100ms or more")
 	require(c.MaxUserConnections > 0, "LARKPAL_MAX_USER_CONNECTIONS must be 1 or more")
 	require(c.ShutdownGrace >= 0, "LARKPAL_SHUTDOWN_GRACE must not be negative")
-	require(c.AgentMaxTurns >= 0, "LARKPAL_AGENT_MAX_TURNS must not be negative")
-	require(c.AgentContextTokens >= 0, "LARKPAL_AGENT_CONTEXT_TOKENS must not be negative")
-	require(c.AgentStallTimeout >= 0, "LARKPAL_AGENT_STALL_TIMEOUT must not be negative")
 	require(c.LogFormat == "text" || c.LogFormat == "json", "LARKPAL_LOG_FORMAT must be text or json")
 	require(c.PublicURL == "" || originOf(c.PublicURL) != "", "LARKPAL_PUBLIC_URL must be a URL such as https://chat.example.com")
 	require(c.ExternalURL == "" || originOf(c.ExternalURL) != "", "LARKPAL_EXTERNAL_URL must be a URL such as https://chat.example.com")

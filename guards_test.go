@@ -200,7 +200,9 @@ func TestBadInputIsRefusedAndHarmsNobody(t *testing.T) {
 		{request{"POST", "/api/chat/stream", object{"prompt": "a", "channel": "a b"}}, 400, 10000, "channel"},
 		{request{"POST", "/api/chat/stream", object{"prompt": "a", "options": object{"maxTurns": -1}}}, 400, 10000, "turn"},
 		{request{"POST", "/api/chat/stream", object{"prompt": "a", "session_id": "\x00"}}, 404, 10003, "conversation"},
-		{request{"POST", "/api/chat/stream", object{"prompt": huge}}, 413, 10000, "1048576 bytes"},
+		{request{"POST", "/api/chat/stream", object{"prompt": huge + "x"}}, 413, 10000, "prompt can be at most 1048576 bytes"},
+		{request{"POST", "/api/chat/stream", strings.Repeat(huge, 16) + "x"}, 413, 10000, "request can be at most 16777216 bytes"},
+		{request{"POST", "/api/chat/sessions", object{"title": huge}}, 413, 10000, "request can be at most 1048576 bytes"},
 		{request{"POST", "/api/chat/sessions", object{"title": strings.Repeat("长", 201)}}, 400, 10000, "title"},
 		{request{"GET", "/api/chat/sessions?limit=0", nil}, 400, 10000, "limit"},
 		{request{"GET", "/api/chat/sessions?cursor=x", nil}, 400, 10000, "cursor"},
@@ -232,14 +234,14 @@ func TestBadInputIsRefusedAndHarmsNobody(t *testing.T) {
 		refused := socket.Until("chat.error")
 		equal(t, fmt.Sprintf("the answer to %.60s", frame), fmt.Sprint(refused.RequestID, " ", refused.Data["code"]), want)
 	}
-	socket.Send("chat.send", "", object{"message": huge})
+	socket.Send("chat.send", "", object{"message": strings.Repeat(huge, 16)})
 	equal(t, "the close code for a huge frame", websocket.CloseStatus(socket.Drain()), websocket.StatusMessageTooBig)
 
 	say <- "after"
 	say <- ""
 	equal(t, "the bystander's text", bystander.View.Content(bystander.Until("done").Run), "before after")
 	equal(t, "sessions", len(alice.Do("GET", "/api/chat/sessions", nil).JSON["sessions"].([]any)), 1)
-	equal(t, "a prompt just under the limit", alice.History(alice.Ask("", huge[100:]).Session())[0].Content, huge[100:])
+	equal(t, "a prompt at the limit", alice.History(alice.Ask("", huge).Session())[0].Content, huge)
 }
 
 func TestClientThatAsksAndNeverReadsIsCutOff(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/gorilla/mux"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
@@ -38,79 +39,111 @@ const (
 // Server is one node.
 type Server struct {
 	log      *slog.Logger
+	metrics  *prometheus.Registry
 	grace    time.Duration
-	store    *store.Store
-	runs     *run.Manager
-	sockets  *ws.Server
-	streams  *sse.Server
-	http     *http.Server
 	draining atomic.Bool
 	closers  []func() error
+
+	// The parts, in the order in which they are started.
+	secrets   secrets
+	store     *store.Store
+	hub       *hub.Hub
+	auth      *auth.Authority
+	outfitter run.Outfitter
+	runs      *run.Manager
+	apis      []func(*mux.Router)
+	sockets   *ws.Server
+	streams   *sse.Server
+	http      *http.Server
 }
 
 // New opens the database and starts the hub, which at once takes up prompts that
 // are still queued. Serve must follow: it is what releases everything.
 func New(ctx context.Context, cfg Config) (*Server, error) {
-	s := &Server{log: api.LogRequestIDs(cfg.logger()), grace: cfg.ShutdownGrace}
+	s := &Server{log: api.LogRequestIDs(cfg.logger()), metrics: prometheus.NewRegistry(), grace: cfg.ShutdownGrace}
 	if err := s.wire(ctx, &cfg); err != nil {
 		return nil, errors.Join(err, s.close())
 	}
 	return s, nil
 }
 
-func (s *Server) wire(ctx context.Context, cfg *Config) error {
+func (s *Server) wire(ctx context.Context, cfg *Config) (err error) {
 	if err := cfg.check(); err != nil {
 		return err
 	}
-	secrets, err := cfg.secrets()
-	if err != nil {
+	if s.secrets, err = cfg.secrets(); err != nil {
 		return err
 	}
-	runtime, err := s.newRuntime(cfg)
-	if err != nil {
-		return err
+	s.metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	for _, start := range []func(context.Context, *Config) error{s.startHub, s.join, s.startAuth, s.startKits, s.startRuns, s.startTasks} {
+		if err := start(ctx, cfg); err != nil {
+			return err
+		}
 	}
+	s.route(cfg)
+	return nil
+}
+
+func (s *Server) startHub(ctx context.Context, cfg *Config) (err error) {
 	if s.store, err = cfg.openStore(ctx); err != nil {
 		return err
 	}
 	s.onClose(s.store.Close)
-
-	metrics := prometheus.NewRegistry()
-	metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	broker, err := s.openBroker(ctx, cfg, metrics)
+	broker, err := s.openBroker(ctx, cfg)
 	if err != nil {
 		return err
 	}
-	events, err := hub.New(ctx, hub.Config{
+	s.hub, err = hub.New(ctx, hub.Config{
 		Broker: broker, Archive: s.store, FlushInterval: cfg.tickInterval(), MaxSubscribers: cfg.MaxUserConnections,
-		Log: s.log, Metrics: metrics,
+		Log: s.log, Metrics: s.metrics,
 	})
 	if err != nil {
 		return errors.Join(err, broker.Close())
 	}
-	s.onClose(events.Close)
-	if err := s.join(ctx, events.Node(), cfg, secrets); err != nil {
-		return err
-	}
-	authority := auth.New(secrets.api, secrets.signing, cfg.TokenLife, s.store)
-	if err := authority.Refresh(ctx); err != nil {
-		return err
-	}
-	s.every(revocationInterval, authority.Refresh)
-
-	origins := routes.NewOrigins(cfg.origins())
-	s.runs = run.New(run.Config{Hub: events, Store: s.store, Runtime: runtime, Log: s.log, Metrics: metrics})
-	s.streams = sse.New(sse.Config{Hub: events, PingInterval: cfg.PingInterval, Log: s.log, Metrics: metrics})
-	s.sockets = ws.New(ws.Config{
-		Hub: events, Runs: s.runs, Auth: authority, OriginAllowed: origins.Allowed, PingInterval: cfg.PingInterval,
-		Log: s.log, Metrics: metrics,
-	})
-	s.http = routes.NewServer(routes.Config{
-		Auth: authority, Origins: origins, Sockets: s.sockets, Console: web.Handler(), Ready: s.ready, Metrics: metrics, Log: s.log,
-		Gateway: &gateway.Gateway{Auth: authority, SignIns: s.store, Runs: s.runs, Streams: s.streams, Log: s.log},
-	})
-	s.log.InfoContext(ctx, "node started", "node", events.Node(), "runtime", runtime.Name())
+	s.onClose(s.hub.Close)
 	return nil
+}
+
+func (s *Server) startAuth(ctx context.Context, cfg *Config) error {
+	s.auth = auth.New(s.secrets.api, s.secrets.signing, cfg.TokenLife, s.store)
+	if err := s.auth.Refresh(ctx); err != nil {
+		return err
+	}
+	s.every(revocationInterval, s.auth.Refresh)
+	return nil
+}
+
+func (s *Server) startRuns(ctx context.Context, cfg *Config) error {
+	runtime, err := s.newRuntime(ctx, cfg)
+	if err != nil {
+		return err
+	}
+	s.runs = run.New(run.Config{
+		Hub: s.hub, Store: s.store, Runtime: runtime, Outfitter: s.outfitter, Log: s.log, Metrics: s.metrics,
+		SessionsDir: cfg.sessionsDir(), ScratchDir: cfg.scratchDir(),
+	})
+	// Serve has usually done this already, with a grace period.
+	s.onClose(func() error {
+		now, cancel := context.WithCancel(context.Background())
+		cancel()
+		return s.runs.Shutdown(now)
+	})
+	s.log.InfoContext(ctx, "node started", "node", s.hub.Node(), "runtime", runtime.Name())
+	return nil
+}
+
+func (s *Server) route(cfg *Config) {
+	origins := routes.NewOrigins(cfg.origins())
+	s.streams = sse.New(sse.Config{Hub: s.hub, PingInterval: cfg.PingInterval, Log: s.log, Metrics: s.metrics})
+	s.sockets = ws.New(ws.Config{
+		Hub: s.hub, Runs: s.runs, Auth: s.auth, OriginAllowed: origins.Allowed, PingInterval: cfg.PingInterval,
+		Log: s.log, Metrics: s.metrics,
+	})
+	chat := &gateway.Gateway{Auth: s.auth, SignIns: s.store, Runs: s.runs, Streams: s.streams, Log: s.log}
+	s.http = routes.NewServer(routes.Config{
+		Auth: s.auth, Origins: origins, Sockets: s.sockets, APIs: append(s.apis, chat.Mount), Console: web.Handler(),
+		Ready: s.ready, Metrics: s.metrics, Log: s.log,
+	})
 }
 
 // Serve answers on the listener until ctx ends, and then shuts down: readiness

@@ -23,7 +23,8 @@ const (
 // join enters the node among the users of its database, unless it would
 // disagree with one that is running. Only running nodes count, so secrets can be
 // changed by stopping them all.
-func (s *Server) join(ctx context.Context, node string, cfg *Config, secrets secrets) error {
+func (s *Server) join(ctx context.Context, cfg *Config) error {
+	node, secrets := s.hub.Node(), s.secrets
 	installation, err := s.store.Installation(ctx)
 	if err != nil {
 		return err

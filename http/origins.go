@@ -16,7 +16,7 @@ type Origins struct{ cors *cors.Cors }
 func NewOrigins(allowed []string) *Origins {
 	options := cors.Options{
 		AllowedOrigins: allowed,
-		AllowedMethods: []string{http.MethodGet, http.MethodPost, http.MethodDelete},
+		AllowedMethods: []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete},
 		AllowedHeaders: []string{"Authorization", "Cache-Control", "Content-Type", "Idempotency-Key", "Last-Event-ID", requestIDHeader},
 		ExposedHeaders: []string{"Retry-After", requestIDHeader, "X-Run-Id", "X-Session-Id"},
 		MaxAge:         600,

@@ -14,7 +14,6 @@ import (
 
 	"github.com/larkpal/larkpal/http/api"
 	"github.com/larkpal/larkpal/http/auth"
-	"github.com/larkpal/larkpal/http/gateway"
 	"github.com/larkpal/larkpal/http/ws"
 	"github.com/larkpal/larkpal/protocol"
 )
@@ -23,7 +22,8 @@ import (
 type Config struct {
 	Auth    *auth.Authority
 	Origins *Origins
-	Gateway *gateway.Gateway
+	// APIs add their own routes.
+	APIs    []func(*mux.Router)
 	Sockets *ws.Server
 	Console http.Handler
 	// Ready says why the node should get no traffic, if it should not.
@@ -67,7 +67,9 @@ func newRouter(cfg Config) *mux.Router {
 		return err
 	})
 	get("/ws/chat", cfg.Sockets.Upgrade)
-	cfg.Gateway.Mount(router)
+	for _, mount := range cfg.APIs {
+		mount(router)
+	}
 
 	router.MethodNotAllowedHandler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		api.WriteError(w, r, protocol.Errorf(protocol.CodeMethodNotAllowed, "this route does not take that method"))

@@ -93,6 +93,21 @@ func (s *Stream) Emit(e protocol.Event) {
 	}
 }
 
+// Rewrite changes the answer in a way that no other event can, and publishes a snapshot.
+func (s *Stream) Rewrite(change func(*protocol.Answer)) {
+	var w wakeups
+	defer s.hub.send(&w)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.sealed {
+		s.cutLocked(&w)
+		state := s.fold.Run()
+		change(&state.Answer)
+		state.Seq++
+		s.emitLocked(&w, state.Event(protocol.KindSnapshot))
+	}
+}
+
 // tick is the lane's call.
 func (s *Stream) tick(w *wakeups) {
 	s.mu.Lock()

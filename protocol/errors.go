@@ -40,6 +40,13 @@ type Error struct {
 	Message string `json:"message"`
 	// RetryAfter is in seconds; zero gives no advice.
 	RetryAfter int `json:"retry_after,omitempty"`
+	// TooLarge tells apart the refusals of [CodeInvalid] that are about size.
+	TooLarge bool `json:"-"`
+}
+
+// TooLarge refuses something for being over a limit in bytes.
+func TooLarge(what string, limit int) *Error {
+	return &Error{Code: CodeInvalid, Message: fmt.Sprintf("%s can be at most %d bytes", what, limit), TooLarge: true}
 }
 
 // Errorf returns an Error with a formatted message.

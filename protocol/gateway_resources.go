@@ -18,14 +18,21 @@ func NewGatewaySession(c *Conversation) GatewaySession {
 
 // GatewayMessage is a prompt or an answer as the Chat API shows it.
 type GatewayMessage struct {
-	ID        string `json:"id"`
-	Run       string `json:"runId"`
-	Role      Role   `json:"role"`
-	Content   string `json:"content"`
-	Channel   string `json:"channel"`
-	Status    Status `json:"status"`
-	CreatedAt string `json:"createdAt"`
+	ID          string              `json:"id"`
+	Run         string              `json:"runId"`
+	Role        Role                `json:"role"`
+	Content     string              `json:"content"`
+	Channel     string              `json:"channel"`
+	Status      Status              `json:"status"`
+	CreatedAt   string              `json:"createdAt"`
+	Attachments []gatewayAttachment `json:"attachments,omitempty"`
 	*gatewayAnswer
+}
+
+type gatewayAttachment struct {
+	Name      string `json:"name"`
+	MediaType string `json:"mediaType"`
+	Size      int    `json:"size"`
 }
 
 // NewGatewayMessage converts a run's prompt or answer.
@@ -36,6 +43,9 @@ func NewGatewayMessage(r *Run, role Role) GatewayMessage {
 		return m
 	}
 	m.Content, m.CreatedAt = r.Prompt.Text, wireTime(r.CreatedAt)
+	for _, a := range r.Prompt.Attachments {
+		m.Attachments = append(m.Attachments, gatewayAttachment(a))
+	}
 	if r.Status != StatusQueued {
 		m.Status = StatusCompleted
 	}
@@ -105,19 +115,21 @@ func newGatewayApproval(a *Approval) gatewayApproval {
 }
 
 type gatewayUsage struct {
-	PromptTokens     int `json:"promptTokens"`
-	CompletionTokens int `json:"completionTokens"`
-	TotalTokens      int `json:"totalTokens"`
+	PromptTokens     int     `json:"promptTokens"`
+	CompletionTokens int     `json:"completionTokens"`
+	TotalTokens      int     `json:"totalTokens"`
+	CostUSD          float64 `json:"costUsd,omitempty"`
 }
 
 func newGatewayUsage(u Usage) *gatewayUsage {
-	return &gatewayUsage{u.PromptTokens, u.CompletionTokens, u.PromptTokens + u.CompletionTokens}
+	return &gatewayUsage{u.PromptTokens, u.CompletionTokens, u.PromptTokens + u.CompletionTokens, u.CostUSD}
 }
 
 type gatewayError struct {
 	Code       Code   `json:"code"`
 	Message    string `json:"message"`
 	RetryAfter int    `json:"retryAfter,omitempty"`
+	TooLarge   bool   `json:"-"`
 }
 
 func newGatewayError(err *Error) *gatewayError { return (*gatewayError)(err) }

@@ -68,16 +68,34 @@ type Run struct {
 
 // Prompt is what a user asked, and how.
 type Prompt struct {
-	Text      string  `json:"text"`
-	Channel   string  `json:"channel"`
-	RequestID string  `json:"request_id,omitempty"`
-	UserID    string  `json:"user_id,omitempty"` // the userId of the sender's token
-	Options   Options `json:"options,omitzero"`
+	Text        string       `json:"text"`
+	Channel     string       `json:"channel"`
+	RequestID   string       `json:"request_id,omitempty"`
+	UserID      string       `json:"user_id,omitempty"` // the userId of the sender's token
+	Options     Options      `json:"options,omitzero"`
+	Attachments []Attachment `json:"attachments,omitempty"`
+	// Unattended says that nobody is watching, so nothing waits for an approval.
+	Unattended bool `json:"unattended,omitempty"`
+}
+
+// Attachment describes a file that came with a prompt. Its bytes are in the store.
+type Attachment struct {
+	Name      string `json:"name"` // one path element
+	MediaType string `json:"media_type"`
+	Size      int    `json:"size"`
 }
 
 // Options adjust one run. A zero field leaves the choice to the runtime.
 type Options struct {
-	MaxTurns int `json:"max_turns,omitempty"`
+	MaxTurns     int     `json:"max_turns,omitempty"`
+	Model        string  `json:"model,omitempty"`
+	MaxBudgetUSD float64 `json:"max_budget_usd,omitempty"`
+	Scenario     string  `json:"scenario,omitempty"`
+
+	// Scratch gives the run a working directory of its own, which is removed afterwards.
+	Scratch bool `json:"scratch,omitempty"`
+	// ResultFile names a file that is kept if the run leaves it in its working directory.
+	ResultFile string `json:"result_file,omitempty"`
 }
 
 // Answer is what a runtime produced.
@@ -113,8 +131,9 @@ func (o Outcome) Status() Status {
 
 // Usage counts a model's tokens.
 type Usage struct {
-	PromptTokens     int `json:"prompt_tokens"`
-	CompletionTokens int `json:"completion_tokens"`
+	PromptTokens     int     `json:"prompt_tokens"`
+	CompletionTokens int     `json:"completion_tokens"`
+	CostUSD          float64 `json:"cost_usd,omitempty"` // if the runtime knows
 }
 
 // ToolStatus is the stage of a tool call.

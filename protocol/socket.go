@@ -97,15 +97,16 @@ func socketDelta(kind string, e *Event, cursor string) []byte {
 }
 
 type socketPrompt struct {
-	ID        string `json:"id"`
-	Role      Role   `json:"role"`
-	Content   string `json:"content"`
-	Channel   string `json:"channel"`
-	CreatedAt string `json:"created_at"`
+	ID          string       `json:"id"`
+	Role        Role         `json:"role"`
+	Content     string       `json:"content"`
+	Channel     string       `json:"channel"`
+	CreatedAt   string       `json:"created_at"`
+	Attachments []Attachment `json:"attachments,omitempty"`
 }
 
 func newSocketPrompt(r *Run) socketPrompt {
-	return socketPrompt{MessageID(r.ID, RoleUser), RoleUser, r.Prompt.Text, r.Prompt.Channel, wireTime(r.CreatedAt)}
+	return socketPrompt{MessageID(r.ID, RoleUser), RoleUser, r.Prompt.Text, r.Prompt.Channel, wireTime(r.CreatedAt), r.Prompt.Attachments}
 }
 
 type socketStart struct {

@@ -10,8 +10,11 @@ import (
 	"github.com/jmoiron/sqlx"
 )
 
-// lastingTables hold what outlives a process, each after those that it refers to.
-var lastingTables = []string{"conversations", "runs", "open_runs", "checkpoints", "approvals", "sign_in_codes", "revocations"}
+// lastingTables selects those whose contents outlive a process. They come in the
+// order in which they were made, so each follows those that it refers to.
+const lastingTables = `
+	SELECT name FROM sqlite_schema WHERE type = 'table'
+	AND name NOT IN ('leases', 'members', 'settings', 'goose_db_version', 'sqlite_sequence') ORDER BY rowid`
 
 // Copy moves the contents of a SQLite store into a PostgreSQL store that has no
 // conversations, all or nothing. It leaves the source as it is, and returns the
@@ -56,7 +59,11 @@ func copyTables(ctx context.Context, source *sqlx.Tx, target pgx.Tx, counts map[
 	if used {
 		return errors.New("the PostgreSQL database already has conversations: give an empty one")
 	}
-	for _, table := range lastingTables {
+	var tables []string
+	if err := source.SelectContext(ctx, &tables, lastingTables); err != nil {
+		return err
+	}
+	for _, table := range tables {
 		var err error
 		if counts[table], err = copyTable(ctx, source, target, table); err != nil {
 			return fmt.Errorf("copy %s: %w", table, err)

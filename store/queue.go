@@ -69,6 +69,11 @@ func (s *Store) Enqueue(ctx context.Context, sub run.Submission, by *run.Claiman
 		if receipt.Run, err = q.insertRun(sub, conversation, by); err != nil {
 			return nil, err
 		}
+		for i, file := range sub.Files {
+			if err := q.insertBlob(conversation.ID, run.AttachmentBlob(receipt.Run.ID, i), 0, file.Data); err != nil {
+				return nil, err
+			}
+		}
 		receipt.Conversation = conversation.conversation()
 		receipt.Conversation.ActiveRun = append(line, openRow{Run: receipt.Run.ID})[0].Run
 		return receipt, nil

@@ -2,15 +2,12 @@ package store_test
 
 import (
 	"database/sql"
-	"maps"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
-	"github.com/jmoiron/sqlx"
 	"go.uber.org/goleak"
 
 	"github.com/larkpal/larkpal/hub/run"
@@ -73,7 +70,6 @@ func TestPostgres(t *testing.T) {
 	server := pgtest.StartFor(t)
 	checkStore(t, func(t *testing.T) *store.Store { return newPostgres(t, server) })
 
-	t.Run("a copy has every table", func(t *testing.T) { checkCopyKnowsEveryTable(t, newPostgres(t, server)) })
 	t.Run("nodes migrate together", func(t *testing.T) {
 		url, err := server.NewDatabase()
 		must(t, err)
@@ -89,22 +85,6 @@ func TestPostgres(t *testing.T) {
 		}
 		nodes.Wait()
 	})
-}
-
-// checkCopyKnowsEveryTable fails when a migration adds a table that Copy would leave behind.
-func checkCopyKnowsEveryTable(t *testing.T, to *store.Store) {
-	path := filepath.Join(t.TempDir(), "db")
-	copied, err := store.Copy(t.Context(), sqliteAt(t, path), to)
-	must(t, err)
-	db, err := sqlx.Open("sqlite", path)
-	must(t, err)
-	defer db.Close()
-	var tables []string
-	must(t, db.Select(&tables, `SELECT name FROM sqlite_schema WHERE type = 'table'
-		AND name NOT IN ('leases', 'members', 'settings', 'goose_db_version', 'sqlite_sequence') ORDER BY name`))
-	if got := slices.Sorted(maps.Keys(copied)); !slices.Equal(got, tables) {
-		t.Errorf("copied %v, want %v", got, tables)
-	}
 }
 
 func TestNewerDatabaseIsRefused(t *testing.T) {

@@ -5,6 +5,7 @@ package api
 import (
 	"bytes"
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"io"
@@ -16,11 +17,12 @@ import (
 	"github.com/larkpal/larkpal/protocol"
 )
 
-// MaxBody bounds the bytes of a request body or a WebSocket frame.
-const MaxBody = 1 << 20
-
-// ErrTooLarge refuses what is longer than MaxBody.
-var ErrTooLarge = protocol.Errorf(protocol.CodeInvalid, "a request can be at most %d bytes", MaxBody)
+// Bounds on the bytes of a request.
+const (
+	MaxBody = 1 << 20
+	// MaxChatBody is for a prompt with its attachments in base64, and for any WebSocket frame.
+	MaxChatBody = 16 << 20
+)
 
 // Handle adapts a handler that returns an error instead of writing one.
 func Handle(log *slog.Logger, handler func(http.ResponseWriter, *http.Request) error) http.HandlerFunc {
@@ -41,7 +43,7 @@ func Explain(ctx context.Context, log *slog.Logger, err error) *protocol.Error {
 }
 
 func status(err *protocol.Error) int {
-	if err == ErrTooLarge {
+	if err.TooLarge {
 		return http.StatusRequestEntityTooLarge
 	}
 	switch err.Code {
@@ -89,20 +91,31 @@ func WriteJSON(w http.ResponseWriter, status int, value any) {
 	_ = json.NewEncoder(w).Encode(value) // it fails only if the client has gone
 }
 
-// ReadJSON decodes the request's body. An empty body leaves value as it is.
-func ReadJSON(w http.ResponseWriter, r *http.Request, value any) error {
-	if r.ContentLength > MaxBody {
-		return ErrTooLarge
+// ReadBody returns a request's body, if it has at most limit bytes.
+func ReadBody(w http.ResponseWriter, r *http.Request, limit int) ([]byte, error) {
+	if r.ContentLength > int64(limit) {
+		return nil, protocol.TooLarge("a request", limit)
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, MaxBody))
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, int64(limit)))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return ErrTooLarge
+		return nil, protocol.TooLarge("a request", limit)
 	}
 	if err != nil {
-		return protocol.Errorf(protocol.CodeInvalid, "the request body was cut off")
+		return nil, protocol.Errorf(protocol.CodeInvalid, "the request body was cut off")
 	}
-	if len(bytes.TrimSpace(body)) == 0 {
-		return nil
+	return body, nil
+}
+
+// ReadJSON decodes a body of at most MaxBody bytes. An empty one leaves value as it is.
+func ReadJSON(w http.ResponseWriter, r *http.Request, value any) error {
+	return ReadLargeJSON(w, r, value, MaxBody)
+}
+
+// ReadLargeJSON is ReadJSON with another limit.
+func ReadLargeJSON(w http.ResponseWriter, r *http.Request, value any, limit int) error {
+	body, err := ReadBody(w, r, limit)
+	if err != nil || len(bytes.TrimSpace(body)) == 0 {
+		return err
 	}
 	return DecodeJSON(body, value)
 }
@@ -117,6 +130,8 @@ func DecodeJSON(data []byte, value any) error {
 	switch {
 	case err == nil:
 		return nil
+	case errors.As(err, new(base64.CorruptInputError)):
+		return protocol.Errorf(protocol.CodeInvalid, "a file's content is not base64: %v", err)
 	case isMistyped && mistyped.Field == "":
 		return protocol.Errorf(protocol.CodeInvalid, "the request must be a JSON object")
 	case isMistyped:

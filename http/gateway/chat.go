@@ -30,12 +30,11 @@ func (g *Gateway) stream(w http.ResponseWriter, r *http.Request, caller auth.Cal
 		OnBusy      run.OnBusy `json:"onBusy"`
 		OnBusySnake run.OnBusy `json:"on_busy"`
 		// Events spell it this way. Ignoring it would start a new session in silence.
-		SessionCamel string `json:"sessionId"`
-		Options      struct {
-			MaxTurns int `json:"maxTurns"`
-		} `json:"options"`
+		SessionCamel string        `json:"sessionId"`
+		Options      promptOptions `json:"options"`
+		Attachments  files         `json:"attachments"`
 	}
-	if err := api.ReadJSON(w, r, &body); err != nil {
+	if err := api.ReadLargeJSON(w, r, &body, api.MaxChatBody); err != nil {
 		return err
 	}
 	ctx, stop := g.Auth.UntilRevoked(r.Context(), caller)
@@ -50,10 +49,10 @@ func (g *Gateway) stream(w http.ResponseWriter, r *http.Request, caller auth.Cal
 
 	receipt, err := g.Runs.Submit(ctx, run.Submission{
 		User: caller.User(), Conversation: cmp.Or(body.Session, body.SessionCamel),
-		OnBusy: cmp.Or(body.OnBusy, body.OnBusySnake), Key: r.Header.Get(idempotencyHeader),
+		OnBusy: cmp.Or(body.OnBusy, body.OnBusySnake), Key: r.Header.Get(idempotencyHeader), Files: body.Attachments.files(),
 		Prompt: protocol.Prompt{
 			Text: body.Prompt, Channel: body.Channel, RequestID: api.RequestID(ctx), UserID: caller.UserID,
-			Options: protocol.Options{MaxTurns: body.Options.MaxTurns},
+			Options: body.Options.options(),
 		},
 	})
 	if err != nil {

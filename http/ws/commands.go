@@ -3,7 +3,6 @@ package ws
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"time"
 
 	"github.com/larkpal/larkpal/http/api"
@@ -28,13 +27,24 @@ type command struct {
 		Allow    *bool             `json:"allow"`
 		Answers  map[string]string `json:"answers"`
 
-		Message     string            `json:"message"`
-		Channel     string            `json:"channel"`
-		OnBusy      run.OnBusy        `json:"on_busy"`
-		Key         string            `json:"idempotency_key"`
-		Agent       string            `json:"agent_id"`
-		Attachments []json.RawMessage `json:"attachments"`
+		Message     string       `json:"message"`
+		Channel     string       `json:"channel"`
+		OnBusy      run.OnBusy   `json:"on_busy"`
+		Key         string       `json:"idempotency_key"`
+		Agent       string       `json:"agent_id"`
+		Attachments []attachment `json:"attachments"`
+		Options     struct {
+			MaxTurns     int     `json:"max_turns"`
+			Model        string  `json:"model"`
+			MaxBudgetUSD float64 `json:"max_budget_usd"`
+			Scenario     string  `json:"scenario"`
+		} `json:"options"`
 	} `json:"data"`
+}
+
+type attachment struct {
+	Name string `json:"name"`
+	Data []byte `json:"content_base64"`
 }
 
 // handle carries out one frame, or tells the client why not.
@@ -97,11 +107,8 @@ func (so *socket) dispatch(ctx context.Context, c *command) error {
 
 // send submits a prompt, and makes sure that its sender gets the run.
 func (so *socket) send(ctx context.Context, c *command) error {
-	switch {
-	case c.Data.Agent != "":
+	if c.Data.Agent != "" {
 		return protocol.Errorf(protocol.CodeAgentNotFound, "no such agent")
-	case len(c.Data.Attachments) > 0:
-		return protocol.Errorf(protocol.CodeInvalid, "this server's runtime does not take attachments")
 	}
 	if scope := (hub.Scope{Conversation: c.Data.Conversation}); scope.Conversation != "" && !so.sub.Follows(scope.Conversation) {
 		if err := so.server.Runs.CheckWatch(ctx, so.caller.User(), scope, so.channel); err != nil {
@@ -111,10 +118,15 @@ func (so *socket) send(ctx context.Context, c *command) error {
 			return err
 		}
 	}
+	files, options := make([]run.File, len(c.Data.Attachments)), c.Data.Options
+	for i, a := range c.Data.Attachments {
+		files[i] = run.File(a)
+	}
 	receipt, err := so.server.Runs.Submit(ctx, run.Submission{
-		User: so.caller.User(), Conversation: c.Data.Conversation, OnBusy: c.Data.OnBusy, Key: c.Data.Key,
+		User: so.caller.User(), Conversation: c.Data.Conversation, OnBusy: c.Data.OnBusy, Key: c.Data.Key, Files: files,
 		Prompt: protocol.Prompt{
 			Text: c.Data.Message, Channel: cmp.Or(c.Data.Channel, so.channel), RequestID: api.RequestID(ctx), UserID: so.caller.UserID,
+			Options: protocol.Options{MaxTurns: options.MaxTurns, Model: options.Model, MaxBudgetUSD: options.MaxBudgetUSD, Scenario: options.Scenario},
 		},
 	})
 	if err == nil && receipt.Repeated {

@@ -81,13 +81,14 @@ func (so *socket) serve() {
 
 // take reads and handles one frame, and reports whether more can follow.
 func (so *socket) take(frame io.Reader) bool {
-	data, err := io.ReadAll(io.LimitReader(frame, api.MaxBody+1))
+	data, err := io.ReadAll(io.LimitReader(frame, api.MaxChatBody+1))
 	if err != nil {
 		return false
 	}
-	if len(data) > api.MaxBody {
-		so.reply(protocol.RefusalFrame("", api.ErrTooLarge))
-		so.close(websocket.StatusMessageTooBig, api.ErrTooLarge.Message)
+	if len(data) > api.MaxChatBody {
+		refusal := protocol.TooLarge("a frame", api.MaxChatBody)
+		so.reply(protocol.RefusalFrame("", refusal))
+		so.close(websocket.StatusMessageTooBig, refusal.Message)
 		return false
 	}
 	so.heard.Store(int64(time.Since(so.opened)))

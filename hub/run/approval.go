@@ -54,6 +54,9 @@ func answersSize(d protocol.Decision) (size int) {
 
 // ask is a Request's Ask.
 func (m *Manager) ask(ctx context.Context, j *job, out *output, a protocol.Approval) (protocol.Decision, error) {
+	if j.Run.Prompt.Unattended {
+		return protocol.Decision{Status: protocol.ApprovalDenied}, nil
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(j.ctx, cancel)()

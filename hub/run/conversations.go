@@ -56,10 +56,19 @@ func (m *Manager) DeleteConversation(ctx context.Context, user protocol.User, id
 	}
 	m.hub.Publish(user, &protocol.Event{Kind: protocol.KindDeleted, Conversation: id})
 	m.announceStopped(user, running...)
-	if err := m.runtime.Stop(ctx, id); err != nil {
-		m.log.WarnContext(ctx, "runtime not stopped", "conversation", id, "error", err)
+	m.stopRuntime(ctx, id)
+	if err := m.dirs.remove(id); err != nil {
+		m.log.WarnContext(ctx, "working directory not removed", "conversation", id, "error", err)
 	}
 	return nil
+}
+
+func (m *Manager) stopRuntime(ctx context.Context, conversation string) {
+	ctx, cancel := detach(ctx)
+	defer cancel()
+	if err := m.runtime.Stop(ctx, conversation); err != nil {
+		m.log.WarnContext(ctx, "runtime not stopped", "conversation", conversation, "error", err)
+	}
 }
 
 func conversationEvent(kind protocol.Kind, c *protocol.Conversation) *protocol.Event {

@@ -127,13 +127,7 @@ func (m *Manager) callRuntime(j *job, out *output) (Result, error) {
 			}
 			done <- r
 		}()
-		r.Result, r.err = m.runtime.Execute(j.ctx, Request{
-			User: j.User, Conversation: j.Run.Conversation, Run: j.Run.ID, Prompt: j.Run.Prompt,
-			History: m.runsBefore(j.ctx, j.User, j.Run.Conversation, j.Run.Turn, historyPage),
-			Ask: func(ctx context.Context, a protocol.Approval) (protocol.Decision, error) {
-				return m.ask(ctx, j, out, a)
-			},
-		}, out)
+		r.Result, r.err = m.equipAndExecute(j, out)
 	}()
 	select {
 	case r := <-done:
@@ -147,6 +141,32 @@ func (m *Manager) callRuntime(j *job, out *output) (Result, error) {
 		m.log.Warn("runtime ignored the request to stop", "run", j.Run.ID, "runtime", m.runtime.Name())
 		return Result{}, nil
 	}
+}
+
+// equipAndExecute makes the runtime's request, and tidies up after it.
+func (m *Manager) equipAndExecute(j *job, out *output) (Result, error) {
+	kit, err := m.outfitter.Kit(j.ctx, j.User, j.Run.Prompt)
+	if err != nil {
+		return Result{}, err
+	}
+	blobs := conversationBlobs{m.store, j.Run}
+	dir := m.dirs.of(j.ctx, j.Run, blobs)
+	defer dir.release()
+	result, err := m.runtime.Execute(j.ctx, Request{
+		User: j.User, Conversation: j.Run.Conversation, Run: j.Run.ID, Prompt: j.Run.Prompt,
+		Dir: dir.path, Kit: kit, Blobs: blobs,
+		History: m.runsBefore(j.ctx, j.User, j.Run.Conversation, j.Run.Turn, historyPage),
+		Ask: func(ctx context.Context, a protocol.Approval) (protocol.Decision, error) {
+			return m.ask(ctx, j, out, a)
+		},
+	}, out)
+	if j.Run.Prompt.Options.Scratch {
+		m.stopRuntime(j.ctx, j.Run.Conversation)
+	}
+	if err == nil {
+		err = dir.keepResult()
+	}
+	return result, err
 }
 
 // finish stores the run's end, however long the store is away, and then

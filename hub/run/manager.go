@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"sync"
@@ -20,23 +21,28 @@ const (
 	storeTimeout = 10 * time.Second
 )
 
-// Config is what a Manager is made of. Only Metrics may be nil.
+// Config is what a Manager is made of. Only Outfitter and Metrics may be nil.
 type Config struct {
-	Hub     *hub.Hub
-	Store   Store
-	Runtime Runtime
-	Log     *slog.Logger
-	Metrics prometheus.Registerer
+	Hub       *hub.Hub
+	Store     Store
+	Runtime   Runtime
+	Outfitter Outfitter
+	// SessionsDir gets a working directory for each conversation, and ScratchDir one for each scratch run.
+	SessionsDir, ScratchDir string
+	Log                     *slog.Logger
+	Metrics                 prometheus.Registerer
 }
 
 // Manager is the one way in for every channel. It is safe for concurrent use.
 type Manager struct {
-	hub      *hub.Hub
-	store    Store
-	runtime  Runtime
-	claimant Claimant
-	log      *slog.Logger
-	metrics  metrics
+	hub       *hub.Hub
+	store     Store
+	runtime   Runtime
+	outfitter Outfitter
+	dirs      workdirs
+	claimant  Claimant
+	log       *slog.Logger
+	metrics   metrics
 
 	ctx    context.Context // ends when Shutdown gives up on the store
 	stop   context.CancelFunc
@@ -55,6 +61,7 @@ type Manager struct {
 func New(cfg Config) *Manager {
 	m := &Manager{
 		hub: cfg.Hub, store: cfg.Store, runtime: cfg.Runtime, log: cfg.Log, metrics: newMetrics(cfg.Metrics),
+		outfitter: cmp.Or[Outfitter](cfg.Outfitter, bare{}), dirs: workdirs{cfg.SessionsDir, cfg.ScratchDir},
 		claimant: Claimant{Node: cfg.Hub.Node(), Model: cfg.Runtime.Name()},
 		jobs:     map[string]*job{}, asking: map[string]hub.Bell{},
 	}
@@ -72,11 +79,15 @@ func New(cfg Config) *Manager {
 
 // Shutdown stops taking up runs, though prompts are still stored for whichever
 // node comes next. Running answers have until ctx ends; then they end as errors
-// and keep their text.
+// and keep their text. Only the first call does anything.
 func (m *Manager) Shutdown(ctx context.Context) error {
 	m.mu.Lock()
+	again := m.draining
 	m.draining = true
 	m.mu.Unlock()
+	if again {
+		return nil
+	}
 
 	stopHalt := context.AfterFunc(ctx, m.halt)
 	m.busy.Wait()

@@ -2,6 +2,8 @@ package run
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -35,6 +37,7 @@ type output struct {
 	text, thinking joiner
 	calls          map[string]*toolCall
 	order          []*toolCall
+	written        Mark // but for its ToolCalls
 }
 
 type toolCall struct {
@@ -78,6 +81,13 @@ func (o *output) deltaLocked(kind protocol.Kind, tool *protocol.ToolCall, text s
 		o.onFirstToken()
 		o.onFirstToken = nil
 	}
+	switch kind {
+	case protocol.KindText:
+		o.written.Content += len(text)
+	case protocol.KindThinking:
+		o.written.Thinking += len(text)
+	default:
+	}
 	o.stream.Delta(kind, tool, text)
 	return true
 }
@@ -88,6 +98,32 @@ func (o *output) TurnEnd(stopReason string) {
 	if o.takeLocked(stepCost + len(stopReason)) {
 		o.stream.Emit(protocol.Event{Kind: protocol.KindTurnEnd, Text: validText(stopReason)})
 	}
+}
+
+func (o *output) Mark() Mark {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return Mark{o.written.Content, o.written.Thinking, len(o.order)}
+}
+
+func (o *output) Withdraw(to Mark) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	now := Mark{o.written.Content, o.written.Thinking, len(o.order)}
+	if to == now || to.Content > now.Content || to.Thinking > now.Thinking || to.ToolCalls > now.ToolCalls || !o.takeLocked(to.Content+to.Thinking+stepCost) {
+		return
+	}
+	for _, c := range o.order[to.ToolCalls:] {
+		if c.status != protocol.ToolEnded {
+			c.status = protocol.ToolEnded
+			close(c.ended)
+		}
+	}
+	maps.DeleteFunc(o.calls, func(_ string, c *toolCall) bool { return slices.Contains(o.order[to.ToolCalls:], c) })
+	o.written, o.order, o.text, o.thinking = to, o.order[:to.ToolCalls], joiner{}, joiner{}
+	o.stream.Rewrite(func(a *protocol.Answer) {
+		a.Content, a.Thinking, a.ToolCalls = a.Content[:to.Content], a.Thinking[:to.Thinking], a.ToolCalls[:to.ToolCalls]
+	})
 }
 
 // approval publishes a request or its decision, and reports whether the run is still there to take it.

@@ -22,7 +22,7 @@ type Runtime interface {
 	Execute(ctx context.Context, req Request, out Output) (Result, error)
 
 	// Stop releases what the runtime keeps for a conversation between runs.
-	// It is called when the conversation is deleted.
+	// It is called when the conversation is deleted, and after a scratch run.
 	Stop(ctx context.Context, conversation string) error
 
 	// StopAll releases everything. It is called once, at shutdown.
@@ -42,6 +42,16 @@ type Request struct {
 	Run          string
 	Prompt       protocol.Prompt
 
+	// Dir returns the absolute path of the run's working directory, which it makes
+	// the first time. Runs of one conversation on one node share it. It holds the
+	// prompt's attachments under their names, and whatever earlier runs put there,
+	// so trust nothing in it, and follow no link out of it.
+	Dir func() (string, error)
+	// Kit is what the operator and the user have added to the runtime.
+	Kit Kit
+	// Blobs is for what must follow the conversation to other nodes.
+	Blobs Blobs
+
 	// History yields the conversation's earlier runs, newest first, however they
 	// ended. They are read from the store as the loop advances, so stop when you
 	// have enough. An error is the last thing yielded.
@@ -50,7 +60,8 @@ type Request struct {
 	// Ask shows a request on all of the user's devices and waits for the first
 	// answer. If none comes by its ExpiresAt, ten minutes from now by default, the
 	// decision is [protocol.ApprovalExpired]. An error is a denial too. The hub
-	// sets the ID and the Decision. Several requests may wait at once.
+	// sets the ID and the Decision. Several requests may wait at once. For an
+	// unattended prompt it returns a denial at once.
 	Ask func(context.Context, protocol.Approval) (protocol.Decision, error)
 }
 
@@ -83,6 +94,27 @@ type Output interface {
 	// TurnEnd marks the end of one model turn, with a reason such as "end_turn",
 	// "tool_use" or "max_tokens".
 	TurnEnd(stopReason string)
+
+	// Mark returns the present end of the answer.
+	Mark() Mark
+	// Withdraw takes back the text, thinking and tool calls begun since a mark.
+	// Clients get a snapshot. Later marks are void.
+	Withdraw(to Mark)
+}
+
+// Mark is a place in an answer.
+type Mark struct{ Content, Thinking, ToolCalls int }
+
+// Blobs are a conversation's named byte strings in the store. They are deleted
+// with it. Names that begin with "hub/" are the hub's own.
+type Blobs interface {
+	// Size returns a blob's length, which is 0 if there is none.
+	Size(ctx context.Context, name string) (int64, error)
+	// Read returns a blob, which is empty if there is none.
+	Read(ctx context.Context, name string) ([]byte, error)
+	// Write replaces a blob if offset is 0, and adds to it if offset is its size.
+	// It returns [ErrFenced] once the run has ended.
+	Write(ctx context.Context, name string, offset int64, data []byte) error
 }
 
 // ProcessInfo describes a process that a runtime keeps for a conversation.

@@ -30,6 +30,7 @@ type Store interface {
 	Queue
 	Leases
 	Approvals
+	BlobStore
 }
 
 // Conversations is the part of a Store that users browse.
@@ -102,6 +103,15 @@ type Approvals interface {
 	Decision(ctx context.Context, id string) (*protocol.Decision, error)
 }
 
+// BlobStore is the part of a Store behind [Blobs]. Its callers have checked whose the conversation is.
+type BlobStore interface {
+	BlobSize(ctx context.Context, conversation, name string) (int64, error)
+	ReadBlob(ctx context.Context, conversation, name string) ([]byte, error)
+	// WriteBlob returns [ErrFenced] unless the run is running, and refuses an
+	// offset that is neither 0 nor the blob's size.
+	WriteBlob(ctx context.Context, run *protocol.Run, name string, offset int64, data []byte) error
+}
+
 // OnBusy says what a prompt does when its conversation has runs that have not ended.
 type OnBusy string
 
@@ -117,7 +127,9 @@ type Submission struct {
 	User         protocol.User
 	Conversation string // empty starts a new one
 	Prompt       protocol.Prompt
-	OnBusy       OnBusy
+	// Files are the attachments. Submit describes them in the prompt, and the store keeps each as its [AttachmentBlob].
+	Files  []File
+	OnBusy OnBusy
 	// Key makes the submission safe to repeat: for one user, one key is one run.
 	Key string
 	// Title is given to the conversation if it has none. Submit makes it from the prompt.

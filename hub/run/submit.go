@@ -3,6 +3,7 @@ package run
 import (
 	"cmp"
 	"context"
+	"path/filepath"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -14,6 +15,9 @@ const (
 	// DefaultChannel is the channel of a prompt that names none.
 	DefaultChannel = "web"
 
+	// MaxPrompt bounds the bytes of a prompt's text.
+	MaxPrompt = 1 << 20
+
 	maxChannel     = 32
 	maxName        = 255
 	maxTitle       = 200 // characters
@@ -23,12 +27,11 @@ const (
 // Submit stores a prompt, tells the user's devices, and runs it when its turn
 // comes. Once it returns without error the prompt is safe.
 func (m *Manager) Submit(ctx context.Context, s Submission) (*Receipt, error) {
-	s.Prompt.Channel = cmp.Or(s.Prompt.Channel, DefaultChannel)
-	if err := s.check(); err != nil {
+	if err := m.Check(ctx, s); err != nil {
 		return nil, err
 	}
-	s.Prompt.Text = validText(s.Prompt.Text)
-	s.Title = titleOf(s.Prompt.Text)
+	s.Prompt.Channel, s.Prompt.Text = cmp.Or(s.Prompt.Channel, DefaultChannel), validText(s.Prompt.Text)
+	s.Prompt.Attachments, s.Title = describe(s.Files), titleOf(s.Prompt.Text)
 
 	var by *Claimant
 	if m.reserve() {
@@ -61,16 +64,35 @@ func (m *Manager) Submit(ctx context.Context, s Submission) (*Receipt, error) {
 	return receipt, nil
 }
 
+// Check refuses what Submit would refuse without looking at the store.
+func (m *Manager) Check(ctx context.Context, s Submission) error {
+	if err := s.check(); err != nil {
+		return err
+	}
+	return m.outfitter.Check(ctx, s.Prompt.Options)
+}
+
 func (s *Submission) check() error {
+	options := s.Prompt.Options
 	switch {
+	case len(s.Prompt.Text) > MaxPrompt:
+		return protocol.TooLarge("a prompt", MaxPrompt)
+	case options.MaxBudgetUSD < 0:
+		return protocol.Errorf(protocol.CodeInvalid, "the budget is negative")
+	case options.ResultFile != "" && !filepath.IsLocal(options.ResultFile):
+		return protocol.Errorf(protocol.CodeInvalid, "the result file must be inside the working directory")
 	case strings.TrimSpace(s.Prompt.Text) == "":
 		return protocol.Errorf(protocol.CodeInvalid, "the prompt is empty")
-	case s.Prompt.Options.MaxTurns < 0:
+	case options.MaxTurns < 0:
 		return protocol.Errorf(protocol.CodeInvalid, "the turn limit is negative")
 	case s.OnBusy != "" && s.OnBusy != BusyQueue && s.OnBusy != BusyReject && s.OnBusy != BusyInterrupt:
 		return protocol.Errorf(protocol.CodeInvalid, "on_busy must be queue, reject or interrupt")
 	}
-	return cmp.Or(checkChannel(s.Prompt.Channel), CheckName("the idempotency key", s.Key), CheckName("the request id", s.Prompt.RequestID))
+	return cmp.Or(
+		checkChannel(cmp.Or(s.Prompt.Channel, DefaultChannel)), checkFiles(s.Files),
+		CheckName("the idempotency key", s.Key), CheckName("the request id", s.Prompt.RequestID),
+		CheckName("the model", options.Model), CheckName("the scenario", options.Scenario), CheckName("the result file", options.ResultFile),
+	)
 }
 
 func checkChannel(name string) error {

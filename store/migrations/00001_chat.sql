@@ -69,6 +69,16 @@ CREATE TABLE approvals (
 );
 CREATE INDEX approvals_by_run ON approvals (run_id);
 
+-- A blob is the pieces that have its name, so adding to one does not rewrite it.
+CREATE TABLE blobs (
+    conversation_id TEXT NOT NULL REFERENCES conversations ON DELETE CASCADE,
+    name            TEXT NOT NULL,
+    start           BIGINT NOT NULL,
+    size            BIGINT NOT NULL,
+    data            BYTEA NOT NULL,
+    PRIMARY KEY (conversation_id, name, start)
+);
+
 CREATE TABLE leases (
     node       TEXT PRIMARY KEY,
     expires_at BIGINT NOT NULL

@@ -88,3 +88,19 @@ func (o *output) ToolEnd(id, output string, failed bool) {
 func (o *output) TurnEnd(stopReason string) {
 	o.write(protocol.Event{Kind: protocol.KindTurnEnd, Text: stopReason})
 }
+
+func (o *output) Mark() run.Mark {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	a := o.fold.Run().Answer
+	return run.Mark{Content: len(a.Content), Thinking: len(a.Thinking), ToolCalls: len(a.ToolCalls)}
+}
+
+func (o *output) Withdraw(to run.Mark) {
+	o.mu.Lock()
+	state := o.fold.Run()
+	o.mu.Unlock()
+	a := &state.Answer
+	a.Content, a.Thinking, a.ToolCalls = a.Content[:to.Content], a.Thinking[:to.Thinking], a.ToolCalls[:to.ToolCalls]
+	o.write(*state.Event(protocol.KindSnapshot))
+}

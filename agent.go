@@ -1,0 +1,53 @@
+package larkpal
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/larkpal/larkpal/adapters/mcp"
+	"github.com/larkpal/larkpal/adapters/openai"
+	"github.com/larkpal/larkpal/hub/agent"
+	"github.com/larkpal/larkpal/hub/run"
+)
+
+// AgentConfig is the part of a [Config] for the larkpal-agent runtime.
+type AgentConfig struct {
+	AgentBaseURL         string        `env:"LARKPAL_AGENT_LLM_BASE_URL"`
+	AgentAPIKey          string        `env:"LARKPAL_AGENT_LLM_API_KEY"`
+	AgentModel           string        `env:"LARKPAL_AGENT_LLM_MODEL"`
+	AgentMaxTurns        uint16        `env:"LARKPAL_AGENT_MAX_TURNS"`
+	AgentMCPServerURL    string        `env:"LARKPAL_AGENT_MCP_SERVER_URL"`
+	AgentContextTokens   uint32        `env:"LARKPAL_AGENT_CONTEXT_TOKENS"`
+	AgentReasoningReplay string        `env:"LARKPAL_AGENT_REASONING_REPLAY"`
+	AgentStallTimeout    time.Duration `env:"LARKPAL_AGENT_STALL_TIMEOUT"`
+}
+
+func (s *Server) newAgent(cfg *Config) (run.Runtime, error) {
+	if cfg.AgentBaseURL == "" || cfg.AgentModel == "" {
+		return nil, errors.New("larkpal-agent needs LARKPAL_AGENT_LLM_BASE_URL and LARKPAL_AGENT_LLM_MODEL")
+	}
+	model, err := openai.New(openai.Config{
+		BaseURL: cfg.AgentBaseURL, APIKey: cfg.AgentAPIKey, Model: cfg.AgentModel,
+		ReasoningReplay: cfg.AgentReasoningReplay, StallTimeout: cfg.AgentStallTimeout,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("larkpal-agent's model: %w", err)
+	}
+	s.onClose(func() error { model.Close(); return nil })
+
+	loop := agent.Config{Model: model, MaxTurns: int(cfg.AgentMaxTurns), ContextTokens: int(cfg.AgentContextTokens), Log: s.log}
+	if cfg.Home != "" {
+		loop.SystemPromptFile = filepath.Join(cfg.Home, ".claude", "CLAUDE.md")
+	}
+	if cfg.AgentMCPServerURL != "" {
+		tools, err := mcp.New(cfg.AgentMCPServerURL, s.log)
+		if err != nil {
+			return nil, fmt.Errorf("LARKPAL_AGENT_MCP_SERVER_URL: %w", err)
+		}
+		s.onClose(tools.Close)
+		loop.Tools = tools
+	}
+	return agent.New(loop), nil
+}

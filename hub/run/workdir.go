@@ -1,0 +1,106 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+
+	"github.com/larkpal/larkpal/protocol"
+)
+
+// workdirs is where this node keeps working directories.
+type workdirs struct{ sessions, scratch string }
+
+func (w workdirs) remove(conversation string) error {
+	return os.RemoveAll(filepath.Join(w.sessions, conversation))
+}
+
+// workdir is the working directory of one run. Most runs never ask for it, and cost the disk nothing.
+type workdir struct {
+	ctx   context.Context
+	run   *protocol.Run
+	blobs Blobs
+	dir   string
+	used  atomic.Bool
+	path  func() (string, error)
+}
+
+func (w workdirs) of(ctx context.Context, run *protocol.Run, blobs Blobs) *workdir {
+	d := &workdir{ctx: ctx, run: run, blobs: blobs, dir: filepath.Join(w.sessions, run.Conversation)}
+	if run.Prompt.Options.Scratch {
+		d.dir = filepath.Join(w.scratch, run.ID)
+	}
+	d.path = sync.OnceValues(func() (string, error) {
+		d.used.Store(true)
+		if err := d.prepare(); err != nil {
+			return "", fmt.Errorf("prepare the working directory: %w", err)
+		}
+		return filepath.Abs(d.dir)
+	})
+	return d
+}
+
+func (d *workdir) prepare() error {
+	if err := os.MkdirAll(d.dir, 0o700); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(d.dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for i, attachment := range d.run.Prompt.Attachments {
+		data, err := d.blobs.Read(d.ctx, AttachmentBlob(d.run.ID, i))
+		if err != nil {
+			return err
+		}
+		// An earlier run may have left anything under that name, a link or a pipe too.
+		if err := errors.Join(root.RemoveAll(attachment.Name), root.WriteFile(attachment.Name, data, 0o600)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// keepResult stores the result file, if one was asked for and the run wrote it.
+func (d *workdir) keepResult() error {
+	name := d.run.Prompt.Options.ResultFile
+	if name == "" || !d.used.Load() {
+		return nil
+	}
+	root, err := os.OpenRoot(d.dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	switch info, err := root.Stat(name); {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil || !info.Mode().IsRegular():
+		return protocol.Errorf(protocol.CodeModelResponse, "the result %q is not a file inside the working directory", name)
+	case info.Size() > MaxResultFile:
+		return protocol.Errorf(protocol.CodeModelResponse, "the result %q is over %d bytes", name, MaxResultFile)
+	}
+	file, err := root.Open(name)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, MaxResultFile))
+	if err != nil {
+		return err
+	}
+	return d.blobs.Write(d.ctx, ResultBlob(d.run.ID), 0, data)
+}
+
+func (d *workdir) release() {
+	if d.run.Prompt.Options.Scratch && d.used.Load() {
+		os.RemoveAll(d.dir)
+	}
+}
