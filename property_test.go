@@ -18,10 +18,11 @@ import (
 var words = []string{"the ", "价格", "是", "👩‍💻", "🎉", "\n", `"`, `\`, "é", "<b>", " 1,000 ", "\u2028"}
 
 // babble answers at random, from the seed in its prompt. Now and then it fails,
-// or writes more events at once than a log holds.
+// takes text back, or writes more events at once than a log holds.
 func babble(ctx context.Context, req run.Request, out run.Output) (run.Result, error) {
 	seed, _ := strconv.ParseUint(req.Prompt.Text, 10, 64)
 	r := rand.New(rand.NewPCG(seed, 0))
+	var mark run.Mark
 	for step := range r.IntN(120) {
 		word := words[r.IntN(len(words))]
 		switch n := r.IntN(400); {
@@ -32,12 +33,16 @@ func babble(ctx context.Context, req run.Request, out run.Output) (run.Result, e
 				out.Text(word)
 				out.Thinking(word)
 			}
-		case n < 20:
+		case n < 5:
+			mark = out.Mark()
+		case n < 8:
+			out.Withdraw(mark)
+		case n < 28:
 			id := fmt.Sprint("tc_", step)
 			out.ToolStart(id, "tool")
 			out.ToolArguments(id, `{"q":1}`)
 			out.ToolRun(id)
-			if n > 5 {
+			if n > 12 {
 				out.ToolEnd(id, word, false)
 			}
 		case n < 80:

@@ -29,12 +29,7 @@ type catchUp struct {
 
 	planned bool
 	resync  bool
-	todo    []missedRun
-}
-
-type missedRun struct {
-	id    string
-	state *protocol.Run // nil until it is needed
+	todo    []string // runs
 }
 
 // catchUpLocked returns a catch-up to the head of the log for a new reader.
@@ -80,11 +75,9 @@ func (c *catchUp) next(ctx context.Context) (entries []*Entry, done bool, err er
 	case c.resync:
 		c.resync, entries = false, []*Entry{{Event: &protocol.Event{Kind: protocol.KindResync}, cursor: c.from}}
 	case len(c.todo) > 0:
-		run := c.todo[0].state
-		if run == nil {
-			if run, err = c.stored(ctx, c.todo[0].id); err != nil {
-				return nil, false, err
-			}
+		run, err := c.state(ctx, c.todo[0])
+		if err != nil {
+			return nil, false, err
 		}
 		if c.todo = c.todo[1:]; run != nil {
 			entries = c.tell(ctx, run)
@@ -101,52 +94,39 @@ func (c *catchUp) next(ctx context.Context) (entries []*Entry, done bool, err er
 // plan lists the runs to tell: the cursor's own, those that ended, and the open ones.
 func (c *catchUp) plan(ctx context.Context) error {
 	c.resync = c.resuming && c.scope.all
-	own, err := c.planRun(ctx, cmp.Or(c.scope.run, c.repeat, c.from.run))
-	if err != nil {
-		return err
+	var own *protocol.Run
+	if id := cmp.Or(c.scope.run, c.repeat, c.from.run); id != "" {
+		var err error
+		if own, err = c.state(ctx, id); err != nil {
+			return err
+		}
+		switch {
+		case own == nil && c.scope.run != "":
+			return protocol.Errorf(protocol.CodeNotFound, "the conversation has been deleted")
+		case own == nil:
+			c.resync = true
+		case c.scope.coversRun(own.Conversation, id):
+			c.todo = []string{id}
+		}
 	}
 	if c.resuming && c.scope.run == "" {
-		if err := c.planEnded(ctx, own); err != nil {
+		if err := c.planMissed(ctx, own); err != nil {
 			return err
 		}
 	}
 	for _, run := range c.open {
-		if own == nil || run.ID != own.ID {
-			c.todo = append(c.todo, missedRun{run.ID, run})
-		}
+		c.add(run.ID)
 	}
 	return nil
 }
 
-// planRun lists the run that the reader names, and returns it if it is in scope.
-func (c *catchUp) planRun(ctx context.Context, id string) (*protocol.Run, error) {
-	if id == "" {
-		return nil, nil
-	}
-	if at := slices.IndexFunc(c.open, func(run *protocol.Run) bool { return run.ID == id }); at >= 0 {
-		c.todo = append(c.todo, missedRun{id, c.open[at]})
-		return c.open[at], nil
-	}
-	run, err := c.stored(ctx, id)
-	switch {
-	case err != nil:
-		return nil, err
-	case run == nil && c.scope.run != "":
-		return nil, protocol.Errorf(protocol.CodeNotFound, "the conversation has been deleted")
-	case run == nil:
-		c.resync = true
-		return nil, nil
-	case !c.scope.coversRun(run.Conversation, id):
-		return nil, nil
-	case !run.Status.Ended() || !c.topic.isPast(id, run.EndedAt, c.to.offset):
-		run = run.Queued() // this log has yet to tell it, and will do so from the start
-	}
-	c.todo = append(c.todo, missedRun{id, run})
-	return run, nil
-}
-
-func (c *catchUp) planEnded(ctx context.Context, own *protocol.Run) error {
+// planMissed lists the runs that a returning reader may have a part of, and that are not open in the log.
+func (c *catchUp) planMissed(ctx context.Context, own *protocol.Run) error {
 	t := c.topic
+	stillOpen, err := t.hub.archive.OpenRuns(ctx, t.user) // first, so that a run that ends meanwhile is in one list or both
+	if err != nil {
+		return err
+	}
 	ended, err := t.hub.archive.EndedRuns(ctx, t.user, c.scope.only(), c.from.sinceTime(), maxMissedRuns+1)
 	if err != nil {
 		return err
@@ -155,21 +135,43 @@ func (c *catchUp) planEnded(ctx context.Context, own *protocol.Run) error {
 		ended, c.resync = ended[1:], true
 	}
 	for _, run := range ended {
-		covered := own != nil && run.Conversation == own.Conversation && run.Turn <= own.Turn && uint64(own.Turn-run.Turn) <= c.from.follows
-		if !covered && c.scope.includes(run.Conversation) && t.isPast(run.Run, run.At, c.to.offset) {
-			c.todo = append(c.todo, missedRun{id: run.Run})
+		known := own != nil && run.Conversation == own.Conversation && run.Turn <= own.Turn && uint64(own.Turn-run.Turn) <= c.from.follows
+		if !known && c.scope.includes(run.Conversation) {
+			c.add(run.Run)
+		}
+	}
+	for _, run := range stillOpen {
+		if c.scope.includes(run.Conversation) {
+			c.add(run.ID)
 		}
 	}
 	return nil
 }
 
-// stored returns a run from the archive, or nil if it has been deleted.
-func (c *catchUp) stored(ctx context.Context, id string) (*protocol.Run, error) {
-	run, err := c.topic.hub.archive.Run(ctx, c.topic.user, id)
-	if protocol.HasCode(err, protocol.CodeNotFound) {
-		return nil, nil
+func (c *catchUp) add(run string) {
+	if !slices.Contains(c.todo, run) {
+		c.todo = append(c.todo, run)
 	}
-	return run, err
+}
+
+// state returns a run as the log had it at c.to, or nil if it has been deleted.
+func (c *catchUp) state(ctx context.Context, id string) (*protocol.Run, error) {
+	if at := slices.IndexFunc(c.open, func(run *protocol.Run) bool { return run.ID == id }); at >= 0 {
+		return c.open[at], nil
+	}
+	run, err := c.topic.hub.archive.Run(ctx, c.topic.user, id)
+	switch {
+	case protocol.HasCode(err, protocol.CodeNotFound):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case run.Status.Ended() && c.topic.isPast(id, run.EndedAt, c.to.offset):
+		return run, nil
+	default:
+		// This log has yet to tell it, and will do so from the start. The reader may
+		// come from a node that was further on, so it must start again too.
+		return run.Queued(), nil
+	}
 }
 
 // tell returns the entries that bring the reader up to the given state of a run.

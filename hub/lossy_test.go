@@ -162,8 +162,14 @@ func (r *reader) apply(e *protocol.Event) {
 	switch {
 	case e.Run == "" || e.Kind == protocol.KindError:
 	case e.State != nil:
-		if fold != nil && r.hop == 0 && (fold.Status().Ended() || e.Seq <= fold.Seq()) {
+		if fold != nil && r.hop == 0 && e.Kind != protocol.KindPrompt && (fold.Status().Ended() || e.Seq <= fold.Seq()) {
 			r.faults = append(r.faults, fmt.Sprintf("%s went back to %d", e.Run, e.Seq))
+		}
+		if fold != nil && e.Kind == protocol.KindStart && fold.Status() != protocol.StatusQueued {
+			r.faults = append(r.faults, e.Run+" started again without a snapshot")
+		}
+		if fold != nil && e.Kind == protocol.KindPrompt {
+			return
 		}
 		state := *e.State
 		if state.Status.Ended() {
@@ -268,5 +274,31 @@ func TestReadersEndWithTheStoredTextWhateverTheBrokerLoses(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestReaderThatMovesToALaggingNodeIsToldToStartAgain(t *testing.T) {
+	t.Parallel()
+	ctx := t.Context()
+	nodes, _ := startNodes(t, &dice{r: rand.New(rand.NewPCG(0, 0))}, 100)
+	var subs [2]*hub.Subscription
+	for i := range subs {
+		var err error
+		if subs[i], err = nodes[i].Subscribe(ctx, alice, "", hub.NewBell()); err != nil {
+			t.Fatal(err)
+		}
+		defer subs[i].Close()
+	}
+	receipt, err := nodes[0].runs.Submit(ctx, run.Submission{User: alice, Prompt: protocol.Prompt{Text: "count", Options: protocol.Options{MaxTurns: 1000}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The cursor is from after the run began, but names no run, as that of a presence event does.
+	if err := subs[1].Follow(hub.Scope{Conversation: receipt.Run.Conversation}, subs[0].Now()); err != nil {
+		t.Fatal(err)
+	}
+	entries, err := subs[1].Read(ctx, nil)
+	if err != nil || len(entries) == 0 || entries[0].Event.Kind != protocol.KindSnapshot || entries[0].Event.Run != receipt.Run.ID {
+		t.Errorf("got %v, %v; want a snapshot first", entries, err)
 	}
 }

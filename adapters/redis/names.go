@@ -40,10 +40,8 @@ func (n names) replayLog(u protocol.User, run string) string { return n.ofUser(u
 // presence is a hash of each broker's record of a user's connections.
 func (n names) presence(u protocol.User) string { return n.ofUser(u, "presence", "") }
 
-// signals is the channel of the runs that a node is to stop.
+// signals is the channel of what needs a node's attention.
 func (n names) signals(node string) string { return string(n) + "signals:" + node }
 
 // nodes is a sorted set of brokers, scored by when each is to be taken for dead.
 func (n names) nodes() string { return string(n) + "{nodes}" }
-
-// claims is a hash of the value that each broker holds under a name.

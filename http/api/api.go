@@ -12,6 +12,7 @@ import (
 	"log/slog"
 	"net/http"
 	"strconv"
+	"time"
 	"unicode/utf8"
 
 	"github.com/larkpal/larkpal/protocol"
@@ -23,6 +24,9 @@ const (
 	// MaxChatBody is for a prompt with its attachments in base64, and for any WebSocket frame.
 	MaxChatBody = 16 << 20
 )
+
+// drainTime is how long the rest of an oversized body is read and dropped.
+const drainTime = time.Second
 
 // Handle adapts a handler that returns an error instead of writing one.
 func Handle(log *slog.Logger, handler func(http.ResponseWriter, *http.Request) error) http.HandlerFunc {
@@ -93,17 +97,20 @@ func WriteJSON(w http.ResponseWriter, status int, value any) {
 
 // ReadBody returns a request's body, if it has at most limit bytes.
 func ReadBody(w http.ResponseWriter, r *http.Request, limit int) ([]byte, error) {
-	if r.ContentLength > int64(limit) {
-		return nil, protocol.TooLarge("a request", limit)
+	if r.ContentLength <= int64(limit) {
+		body, err := io.ReadAll(io.LimitReader(r.Body, int64(limit)+1))
+		if err != nil {
+			return nil, protocol.Errorf(protocol.CodeInvalid, "the request body was cut off")
+		}
+		if len(body) <= limit {
+			return body, nil
+		}
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, int64(limit)))
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return nil, protocol.TooLarge("a request", limit)
+	// A client that is still writing would get a reset in place of the refusal.
+	if r.Header.Get("Expect") == "" && http.NewResponseController(w).SetReadDeadline(time.Now().Add(drainTime)) == nil {
+		_, _ = io.Copy(io.Discard, r.Body)
 	}
-	if err != nil {
-		return nil, protocol.Errorf(protocol.CodeInvalid, "the request body was cut off")
-	}
-	return body, nil
+	return nil, protocol.TooLarge("a request", limit)
 }
 
 // ReadJSON decodes a body of at most MaxBody bytes. An empty one leaves value as it is.

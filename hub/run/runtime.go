@@ -35,6 +35,11 @@ type Runtime interface {
 	Processes() []ProcessInfo
 }
 
+// OptionChecker is a Runtime that cannot honour all options. What it refuses is never stored.
+type OptionChecker interface {
+	Check(protocol.Options) error
+}
+
 // Request is one prompt to answer.
 type Request struct {
 	User         protocol.User

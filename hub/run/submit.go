@@ -69,6 +69,11 @@ func (m *Manager) Check(ctx context.Context, s Submission) error {
 	if err := s.check(); err != nil {
 		return err
 	}
+	if picky, ok := m.runtime.(OptionChecker); ok {
+		if err := picky.Check(s.Prompt.Options); err != nil {
+			return err
+		}
+	}
 	return m.outfitter.Check(ctx, s.Prompt.Options)
 }
 

@@ -29,6 +29,7 @@ func Run(t *testing.T, open func(*testing.T) run.Store) {
 		"a lapsed lease ends its runs once":           suite.leases,
 		"changes are found by time":                   suite.changes,
 		"the first decision counts":                   suite.approvals,
+		"blobs keep their bytes":                      suite.blobs,
 		"users are kept apart":                        suite.isolation,
 		"races have one winner":                       suite.races,
 	} {
@@ -347,6 +348,25 @@ func (s suite) approvals() {
 	s.equal("the decision", must(s.store.Decision(ctx, first)), &decision)
 	must(s.finish(nodeA.Node, r))
 	s.refused(protocol.CodeConflict)(s.store.Decide(ctx, alice, late, decision))
+}
+
+func (s suite) blobs() {
+	ctx := s.Context()
+	sub := submission("")
+	sub.Files = []run.File{{Name: "empty", Data: []byte{}}, {Name: "digits", Data: []byte("0012")}}
+	r := must(s.store.Enqueue(ctx, sub, &nodeA)).Run
+	read := func(name string) string { return string(must(s.store.ReadBlob(ctx, r.Conversation, name))) }
+	s.equal("the attachments", read(run.AttachmentBlob(r.ID, 0))+"|"+read(run.AttachmentBlob(r.ID, 1)), "|0012")
+
+	write := func(offset int64, data string) error { return s.store.WriteBlob(ctx, r, "log", offset, []byte(data)) }
+	must(0, errors.Join(write(0, "old"), write(3, "er"), write(0, "\x00\xff"), write(2, awkward)))
+	s.equal("a write that leaves a hole is refused", write(1000, "x") != nil, true)
+	s.equal("the size", must(s.store.BlobSize(ctx, r.Conversation, "log")), int64(2+len(awkward)))
+	must(s.finish(nodeA.Node, r))
+	s.equal("a write after the end is fenced", errors.Is(write(0, "late"), run.ErrFenced), true)
+	s.equal("the blob", read("log"), "\x00\xff"+awkward)
+	must(s.store.DeleteConversation(ctx, alice, r.Conversation))
+	s.equal("after deleting", read("log"), "")
 }
 
 // race returns the results of n calls made at once.

@@ -1,0 +1,77 @@
+package larkpal_test
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/larkpal/larkpal/hub/run"
+)
+
+// reader answers with its attachments. Then it leaves, under the name of the first, a link to the prompt's text.
+func reader(_ context.Context, req run.Request, out run.Output) (run.Result, error) {
+	dir, err := req.Dir()
+	if err != nil {
+		return run.Result{}, err
+	}
+	for _, a := range req.Prompt.Attachments {
+		data, err := os.ReadFile(filepath.Join(dir, a.Name))
+		out.Text(fmt.Sprintf("%s %s %q %v;", a.Name, a.MediaType, data, err))
+	}
+	first := filepath.Join(dir, req.Prompt.Attachments[0].Name)
+	os.Remove(first)
+	return run.Result{}, os.Symlink(req.Prompt.Text, first)
+}
+
+func TestAttachments(t *testing.T) {
+	t.Parallel()
+	n := start(t, reader)
+	alice := n.user("alice")
+	outside := filepath.Join(t.TempDir(), "outside")
+	const png = "\x89PNG\r\n\x1a\n"
+	stream, err := alice.TryStream(object{"prompt": outside, "attachments": []object{
+		{"name": "报告 1.txt", "contentBase64": []byte("价格")}, {"name": "really-a-png.jpg", "contentBase64": []byte(png)}, {"name": "empty", "contentBase64": ""},
+	}})
+	must(t, err)
+	defer stream.Close()
+	equal(t, "what the runtime read", stream.View.Content(stream.Until("done").Run),
+		fmt.Sprintf(`报告 1.txt text/plain "价格" <nil>;really-a-png.jpg image/png %q <nil>;empty text/plain "" <nil>;`, png))
+
+	socket := alice.Dial("conversation_id=" + stream.Session())
+	socket.Send("chat.send", "", object{"message": outside, "attachments": []object{{"name": "报告 1.txt", "content_base64": []byte("new")}}})
+	contains(t, "the prompt", socket.Until("chat.message").Data, `{"attachments": [{"name": "报告 1.txt", "media_type": "text/plain", "size": 3}]}`)
+	equal(t, "a file in place of a link", socket.View.Content(socket.Until("chat.end").Run), `报告 1.txt text/plain "new" <nil>;`)
+	_, err = os.Stat(outside)
+	equal(t, "nothing was written through the link", os.IsNotExist(err), true)
+
+	alice.Do("DELETE", "/api/chat/sessions/"+stream.Session(), nil).Want(http.StatusNoContent)
+	left, err := os.ReadDir(filepath.Join(n.cfg.Workspace, ".sessions"))
+	must(t, err)
+	equal(t, "working directories after deleting", len(left), 0)
+
+	file := func(name string) object { return object{"name": name, "contentBase64": "YQ=="} }
+	for _, tc := range []struct {
+		files []object
+		cause string
+	}{
+		{[]object{file("../../x")}, "plain file name"},
+		{[]object{file("/etc/x")}, "plain file name"},
+		{[]object{file(`a\b`)}, "plain file name"},
+		{[]object{file("")}, "plain file name"},
+		{[]object{file("a\x00")}, "control characters"},
+		{[]object{file("a"), file("A")}, "two files"},
+		{[]object{{"name": "a", "content": "YQ=="}}, "no content"},
+		{[]object{{"name": "a", "contentBase64": "not base64!"}}, "base64"},
+		{make([]object, run.MaxFiles+1), "at most 100 files"},
+	} {
+		refused := alice.Do("POST", "/api/chat/stream", object{"prompt": "x", "attachments": tc.files}).WantError(http.StatusBadRequest, 10000)
+		if !strings.Contains(refused.Text("message"), tc.cause) {
+			t.Errorf("got %v, want %q", refused, tc.cause)
+		}
+	}
+	contains(t, "what was stored", alice.Do("GET", "/api/chat/sessions", nil).JSON, `{"sessions": []}`)
+}
