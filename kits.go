@@ -1,8 +1,118 @@
 package larkpal
 
-import "context"
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/larkpal/larkpal/adapters/scenario"
+	"github.com/larkpal/larkpal/http/auth"
+	"github.com/larkpal/larkpal/http/gateway"
+	"github.com/larkpal/larkpal/hub/kit"
+)
+
+const skillSweepInterval = time.Hour
 
 // KitConfig is the part of a [Config] for skills, scenarios, plugins and MCP servers.
-type KitConfig struct{}
+type KitConfig struct {
+	Plugins      string `env:"LARKPAL_PLUGINS"`
+	UsersTenants string `env:"LARKPAL_USERS_TENANTS"`
 
-func (s *Server) startKits(context.Context, *Config) error { return nil }
+	ScenarioProviderConfig  string `env:"LARKPAL_AGENT_SCENARIO_PROVIDER_CONFIG"`
+	ScenarioProviderType    string `env:"LARKPAL_AGENT_SCENARIO_PROVIDER_TYPE"`
+	ScenarioProviderBaseURL string `env:"LARKPAL_AGENT_SCENARIO_PROVIDER_BASE_URL"`
+	ScenarioDirs            string `env:"LARKPAL_AGENT_SCENARIO_DIRS"`
+}
+
+func (s *Server) startKits(ctx context.Context, cfg *Config) error {
+	vault, err := kit.NewVault(s.store, s.secrets.encryption)
+	if err != nil {
+		return err
+	}
+	parts := kit.Config{
+		Home: cfg.Home, Workspace: cfg.Workspace, UsersTenants: splitSetting(cmp.Or(cfg.UsersTenants, auth.Operator.TenantKey), ","),
+		Plugins: splitSetting(cfg.Plugins, ","+string(os.PathListSeparator)), Skills: s.store, Vault: vault, Log: s.log,
+	}
+	if parts.ScenarioDirs, parts.Scenarios, err = s.openScenarios(cfg); err != nil {
+		return err
+	}
+	outfitter, err := kit.New(parts)
+	if err != nil {
+		return err
+	}
+	s.outfitter = outfitter
+	skills := &gateway.Skills{Auth: s.auth, Library: outfitter.Skills(), Log: s.log}
+	credentials := &gateway.Credentials{Auth: s.auth, Vault: vault, Log: s.log}
+	s.apis = append(s.apis, skills.Mount, credentials.Mount)
+
+	sweep := func(ctx context.Context) error {
+		if err := outfitter.Skills().Sweep(ctx); err != nil {
+			s.log.WarnContext(ctx, "old versions of skills were not removed", "error", err)
+		}
+		return nil
+	}
+	s.every(skillSweepInterval, sweep)
+	return sweep(ctx)
+}
+
+// openScenarios returns the folders of a local provider, or else a remote one.
+func (s *Server) openScenarios(cfg *Config) ([]string, kit.ScenarioProvider, error) {
+	settings, source, err := cfg.scenarioSettings()
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", source, err)
+	}
+	if settings.Type == "local" {
+		return settings.Dirs, nil, nil
+	}
+	if settings.Type == "mcp" {
+		settings.BaseURL = cmp.Or(settings.BaseURL, cfg.AgentMCPServerURL)
+	}
+	provider, err := scenario.New(settings.Type, settings.BaseURL, settings.Headers)
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", source, err)
+	}
+	s.onClose(provider.Close)
+	return nil, provider, nil
+}
+
+type scenarioSettings struct {
+	Type    string            `json:"type"`
+	BaseURL string            `json:"baseURL"`
+	Dirs    []string          `json:"dirs"`
+	Headers map[string]string `json:"headers"`
+}
+
+// scenarioSettings lays the JSON variable over the separate ones. It also returns what to name in an error.
+func (c *KitConfig) scenarioSettings() (settings scenarioSettings, source string, err error) {
+	settings = scenarioSettings{BaseURL: c.ScenarioProviderBaseURL, Dirs: splitSetting(c.ScenarioDirs, string(os.PathListSeparator))}
+	if c.ScenarioProviderConfig == "" {
+		implied := "local"
+		if settings.BaseURL != "" {
+			implied = "http"
+		}
+		settings.Type = cmp.Or(c.ScenarioProviderType, implied)
+		return settings, "LARKPAL_AGENT_SCENARIO_PROVIDER_TYPE and LARKPAL_AGENT_SCENARIO_PROVIDER_BASE_URL", nil
+	}
+	decoder := json.NewDecoder(strings.NewReader(c.ScenarioProviderConfig))
+	decoder.DisallowUnknownFields()
+	if decoder.Decode(&settings) != nil || decoder.More() {
+		err = errors.New(`it must be JSON such as {"type":"http","baseURL":"https://…"}, whose other fields can be dirs and headers`)
+	}
+	return settings, "LARKPAL_AGENT_SCENARIO_PROVIDER_CONFIG", err
+}
+
+// splitSetting returns the items of a list, which any of the separators may part.
+func splitSetting(list, separators string) []string {
+	var items []string
+	for item := range strings.FieldsFuncSeq(list, func(r rune) bool { return strings.ContainsRune(separators, r) }) {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}

@@ -1,0 +1,54 @@
+package scenario
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+
+	"github.com/larkpal/larkpal/hub/kit"
+)
+
+// maxResponse leaves room for a scenario that is quoted inside an MCP message.
+const maxResponse = 4 * kit.MaxDocument
+
+// get fetches {address}/scenarios/{name}.
+func (p *Provider) get(ctx context.Context, name string) ([]byte, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, p.address.JoinPath("scenarios", name).String(), nil)
+	if err != nil {
+		return nil, err
+	}
+	req.Header.Set("Accept", "application/json")
+	res, err := p.client.Do(req)
+	if err != nil {
+		return nil, errors.Unwrap(err) // without the URL, which may have a key in it
+	}
+	defer res.Body.Close()
+	switch res.StatusCode {
+	case http.StatusOK:
+		return io.ReadAll(res.Body)
+	case http.StatusNotFound:
+		return nil, errUnknown
+	default:
+		return nil, fmt.Errorf("status %d", res.StatusCode)
+	}
+}
+
+// guarded adds headers to each request, and bounds each response.
+type guarded struct {
+	next    http.RoundTripper
+	headers map[string]string
+}
+
+func (g guarded) RoundTrip(req *http.Request) (*http.Response, error) {
+	req = req.Clone(req.Context())
+	for name, value := range g.headers {
+		req.Header.Set(name, value)
+	}
+	res, err := g.next.RoundTrip(req)
+	if err == nil {
+		res.Body = http.MaxBytesReader(nil, res.Body, maxResponse)
+	}
+	return res, err
+}
