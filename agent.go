@@ -4,12 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/larkpal/larkpal/adapters/mcp"
 	"github.com/larkpal/larkpal/adapters/openai"
 	"github.com/larkpal/larkpal/hub/agent"
 	"github.com/larkpal/larkpal/hub/run"
+	"github.com/larkpal/larkpal/hub/tool"
 )
 
 // AgentConfig is the part of a [Config] for the larkpal-agent runtime.
@@ -17,8 +19,11 @@ type AgentConfig struct {
 	AgentBaseURL         string        `env:"LARKPAL_AGENT_LLM_BASE_URL"`
 	AgentAPIKey          string        `env:"LARKPAL_AGENT_LLM_API_KEY"`
 	AgentModel           string        `env:"LARKPAL_AGENT_LLM_MODEL"`
+	AgentOtherModels     []string      `env:"LARKPAL_AGENT_OTHER_MODELS"`
 	AgentMaxTurns        uint16        `env:"LARKPAL_AGENT_MAX_TURNS"`
 	AgentMCPServerURL    string        `env:"LARKPAL_AGENT_MCP_SERVER_URL"`
+	AgentApproveTools    []string      `env:"LARKPAL_AGENT_APPROVE_TOOLS"`
+	AgentAskUser         bool          `env:"LARKPAL_AGENT_ASK_USER"`
 	AgentContextTokens   uint32        `env:"LARKPAL_AGENT_CONTEXT_TOKENS"`
 	AgentReasoningReplay string        `env:"LARKPAL_AGENT_REASONING_REPLAY"`
 	AgentStallTimeout    time.Duration `env:"LARKPAL_AGENT_STALL_TIMEOUT"`
@@ -27,6 +32,10 @@ type AgentConfig struct {
 func (s *Server) newAgent(cfg *Config) (run.Runtime, error) {
 	if cfg.AgentBaseURL == "" || cfg.AgentModel == "" {
 		return nil, errors.New("larkpal-agent needs LARKPAL_AGENT_LLM_BASE_URL and LARKPAL_AGENT_LLM_MODEL")
+	}
+	approve := tool.Patterns(agentList(cfg.AgentApproveTools))
+	if err := approve.Check(); err != nil {
+		return nil, fmt.Errorf("LARKPAL_AGENT_APPROVE_TOOLS: %w", err)
 	}
 	model, err := openai.New(openai.Config{
 		BaseURL: cfg.AgentBaseURL, APIKey: cfg.AgentAPIKey, Model: cfg.AgentModel,
@@ -37,7 +46,10 @@ func (s *Server) newAgent(cfg *Config) (run.Runtime, error) {
 	}
 	s.onClose(func() error { model.Close(); return nil })
 
-	loop := agent.Config{Model: model, MaxTurns: int(cfg.AgentMaxTurns), ContextTokens: int(cfg.AgentContextTokens), Log: s.log}
+	loop := agent.Config{
+		Model: model, OtherModels: agentList(cfg.AgentOtherModels), ApproveTools: approve, AskUser: cfg.AgentAskUser,
+		MaxTurns: int(cfg.AgentMaxTurns), ContextTokens: int(cfg.AgentContextTokens), Log: s.log,
+	}
 	if cfg.Home != "" {
 		loop.SystemPromptFile = filepath.Join(cfg.Home, ".claude", "CLAUDE.md")
 	}
@@ -51,3 +63,6 @@ func (s *Server) newAgent(cfg *Config) (run.Runtime, error) {
 	}
 	return agent.New(loop), nil
 }
+
+// agentList drops the spaces around a list's commas, and its empty items.
+func agentList(items []string) []string { return strings.Fields(strings.Join(items, " ")) }

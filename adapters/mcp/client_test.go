@@ -152,7 +152,7 @@ func TestToolsAreListedAndCalled(t *testing.T) {
 			t.Fatalf("tools = %v", tools)
 		}
 		for name, listed := range tools {
-			if listed.Name != tool.LegalName(name) || string(listed.Parameters) != `{"properties":{},"type":"object"}` {
+			if listed.Name != tool.LegalName(name) || listed.OriginalName != name || string(listed.Parameters) != `{"properties":{},"type":"object"}` {
 				t.Errorf("%s is offered as %s with %s", name, listed.Name, listed.Parameters)
 			}
 			const arguments = `{"id":9007199254740993}`

@@ -15,9 +15,6 @@ import (
 	"github.com/larkpal/larkpal/hub/tool"
 )
 
-// maxTools is the most that OpenAI and DeepSeek take. One more would fail every chat.
-const maxTools = 128
-
 func (c *Client) listTools(ctx context.Context, s *session) ([]tool.Tool, error) {
 	var tools []tool.Tool
 	for listed, err := range s.Tools(ctx, nil) {
@@ -28,12 +25,12 @@ func (c *Client) listTools(ctx context.Context, s *session) ([]tool.Tool, error)
 		if slices.ContainsFunc(tools, func(t tool.Tool) bool { return t.Name == name }) {
 			continue
 		}
-		if len(tools) == maxTools {
-			c.log.Warn("the MCP server has too many tools; the rest are left out", "limit", maxTools)
+		if len(tools) == tool.MaxOffered {
+			c.log.Warn("the MCP server has too many tools; the rest are left out", "limit", tool.MaxOffered)
 			break
 		}
 		tools = append(tools, tool.Tool{
-			Name: name, Description: listed.Description, Parameters: parameters(listed.InputSchema),
+			Name: name, OriginalName: listed.Name, Description: listed.Description, Parameters: parameters(listed.InputSchema),
 			Call: func(ctx context.Context, arguments json.RawMessage) (string, error) {
 				return c.call(ctx, &sdk.CallToolParams{Name: listed.Name, Arguments: arguments})
 			},

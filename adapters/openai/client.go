@@ -115,6 +115,9 @@ func (c *Client) Stream(ctx context.Context, req agent.Request, to agent.Receive
 		}
 		d := decoder{to: to}
 		f := c.attempt(ctx, data, &d)
+		if f != nil && !d.started && hasImages(req) {
+			f.suspectImages()
+		}
 		switch {
 		case f == nil:
 			return d.reply, nil

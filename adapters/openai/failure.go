@@ -48,6 +48,17 @@ func (f *failure) err(redact func(string) string) error {
 	}
 }
 
+// suspectImages rewords the failure of a request with images, if they may be its cause.
+// A provider that says so may do it with any status: llama.cpp's is 500.
+func (f *failure) suspectImages() {
+	refused := f.code == protocol.CodeModelParameters
+	named := f.code != protocol.CodeModelRateLimit && f.code != protocol.CodeModelKey && saysImages.MatchString(f.detail)
+	if !f.overflow && (refused || named) {
+		f.code, f.transient = protocol.CodeModelParameters, false
+		f.summary = "the model's provider refused this prompt with its images; the model may take only text"
+	}
+}
+
 func malformed(summary string) *failure {
 	return &failure{code: protocol.CodeModelResponse, summary: summary}
 }
@@ -65,6 +76,7 @@ var (
 		`exceeds? (the )?(max(imum)? (number of |message )?tokens|model token limit)`)
 	saysRateLimit = regexp.MustCompile(`(?i)rate.?limit|too.?many.?requests|quota|throttl`)
 	saysNoModel   = regexp.MustCompile(`(?i)model.?not.?(found|exist)|model.{0,80} (not found|does not exist)`)
+	saysImages    = regexp.MustCompile(`(?i)\bimage(s|_url)?\b|multi.?modal`)
 	saysOverload  = regexp.MustCompile(`(?i)server.?error|internal.?(service.?)?error|overload|unavailable`)
 )
 

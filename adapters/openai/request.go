@@ -1,6 +1,8 @@
 package openai
 
 import (
+	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"slices"
 
@@ -24,10 +26,37 @@ type streamOptions struct {
 
 type message struct {
 	Role       string     `json:"role"`
-	Content    string     `json:"content"` // Ark needs it even when it is empty
+	Content    any        `json:"content"` // a string, which Ark needs even when it is empty, or parts
 	Reasoning  *string    `json:"reasoning_content,omitempty"`
 	ToolCalls  []function `json:"tool_calls,omitempty"`
 	ToolCallID string     `json:"tool_call_id,omitempty"`
+}
+
+type part struct {
+	Type  string   `json:"type"`
+	Text  string   `json:"text,omitempty"`
+	Image imageURL `json:"image_url,omitzero"`
+}
+
+type imageURL struct {
+	URL string `json:"url"`
+}
+
+// content is a plain string where it can be, since not every provider takes parts.
+func content(m agent.Message) any {
+	if len(m.Images) == 0 {
+		return m.Text
+	}
+	parts := []part{{Type: "text", Text: m.Text}}
+	for _, image := range m.Images {
+		url := "data:" + image.MediaType + ";base64," + base64.StdEncoding.EncodeToString(image.Data)
+		parts = append(parts, part{Type: "image_url", Image: imageURL{url}})
+	}
+	return parts
+}
+
+func hasImages(req agent.Request) bool {
+	return slices.ContainsFunc(req.Messages, func(m agent.Message) bool { return len(m.Images) > 0 })
 }
 
 // function is the envelope of both a tool and a call of one.
@@ -45,7 +74,7 @@ type functionBody struct {
 }
 
 func (c *Client) newRequest(req agent.Request) request {
-	r := request{Model: c.model, Stream: true}
+	r := request{Model: cmp.Or(req.Model, c.model), Stream: true}
 	if !c.noStreamOptions.Load() {
 		r.StreamOptions = &streamOptions{IncludeUsage: true}
 	}
@@ -57,7 +86,7 @@ func (c *Client) newRequest(req agent.Request) request {
 	}
 	replay := c.replaysReasoning(req)
 	for _, m := range req.Messages {
-		turn := message{Role: string(m.Role), Content: m.Text}
+		turn := message{Role: string(m.Role), Content: content(m)}
 		if replay && m.Role == protocol.RoleAssistant {
 			turn.Reasoning = &m.Thinking
 		}

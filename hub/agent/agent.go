@@ -9,8 +9,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/larkpal/larkpal/hub/run"
@@ -28,16 +29,24 @@ const (
 // Config describes an agent. Only Model is required.
 type Config struct {
 	Model Model
+	// OtherModels names the models of the same provider that a prompt may ask for.
+	OtherModels []string
+
 	Tools tool.Source
+	// ApproveTools picks the tools that need a person's leave for each call.
+	ApproveTools tool.Patterns
+	// AskUser lets the model put questions to a person who is watching.
+	AskUser bool
+
 	// SystemPromptFile is read at the start of each run. It need not exist.
 	SystemPromptFile string
 
-	// MaxTurns limits the model turns of one run. A prompt may ask for fewer.
+	// MaxTurns limits the model turns of one run. A scenario or a prompt may ask for fewer.
 	MaxTurns int
 	// ContextTokens is the size that requests to the model are trimmed to.
 	// It should leave room in the model's context for the answer.
 	ContextTokens int
-	// ToolTimeout limits one tool call.
+	// ToolTimeout limits one tool call, not counting the wait for a person.
 	ToolTimeout time.Duration
 
 	Log *slog.Logger
@@ -67,30 +76,35 @@ func (*Runtime) Name() string { return "larkpal-agent" }
 // Model returns the name of the agent's model.
 func (r *Runtime) Model() string { return r.config.Model.Name() }
 
+// Check refuses options that the agent cannot honour.
+func (r *Runtime) Check(options protocol.Options) error {
+	models := append([]string{r.Model()}, r.config.OtherModels...)
+	switch {
+	case options.Model != "" && !slices.Contains(models, options.Model):
+		return protocol.Errorf(protocol.CodeInvalid, "the model %q is not offered; choose from: %s", options.Model, strings.Join(models, ", "))
+	case options.MaxBudgetUSD != 0:
+		return protocol.Errorf(protocol.CodeInvalid, "%s knows no prices, so it cannot keep to a budget; limit the turns instead", r.Name())
+	}
+	return nil
+}
+
 // Execute answers one prompt.
 func (r *Runtime) Execute(ctx context.Context, req run.Request, out run.Output) (run.Result, error) {
-	log := r.config.Log.With("run", req.Run)
-	system, err := readSystemPrompt(r.config.SystemPromptFile)
+	options, log := req.Prompt.Options, r.config.Log.With("run", req.Run)
+	if err := r.Check(options); err != nil {
+		return run.Result{}, err
+	}
+	memory, toolbox, err := r.equip(ctx, req, out, log)
 	if err != nil {
-		return run.Result{}, fmt.Errorf("%w: %w", protocol.Errorf(protocol.CodeInternal, "the system prompt cannot be read"), err)
+		return run.Result{}, err
 	}
-	tools, err := r.config.Tools.Tools(ctx)
-	if err != nil && ctx.Err() == nil {
-		log.Warn("answering without tools", "error", err)
-	}
-	memory := newMemory(system, tools, req.Prompt.Text, r.config.ContextTokens)
-	if err := memory.recall(req.History); err != nil {
-		return run.Result{}, fmt.Errorf("read history: %w", err)
-	}
-
 	turns := r.config.MaxTurns
-	if asked := req.Prompt.Options.MaxTurns; asked > 0 {
-		turns = min(turns, asked)
+	for _, limit := range []int{req.Kit.MaxTurns, options.MaxTurns} {
+		if limit > 0 {
+			turns = min(turns, limit)
+		}
 	}
-	l := loop{
-		model: r.config.Model, memory: memory, out: out, log: log,
-		toolbox: toolbox{tools: tools, timeout: r.config.ToolTimeout, out: out, log: log},
-	}
+	l := loop{model: r.config.Model, chosen: options.Model, memory: memory, toolbox: toolbox, out: out, log: log}
 	reason, err := l.run(ctx, turns)
 	return run.Result{Reason: reason, Usage: l.usage}, err
 }
@@ -98,8 +112,9 @@ func (r *Runtime) Execute(ctx context.Context, req run.Request, out run.Output) 
 // loop is one run.
 type loop struct {
 	model   Model
+	chosen  string // the model that the prompt named, if any
 	memory  *memory
-	toolbox toolbox
+	toolbox *toolbox
 	out     run.Output
 	log     *slog.Logger
 	usage   protocol.Usage
@@ -133,7 +148,9 @@ func (l *loop) run(ctx context.Context, turns int) (protocol.FinishReason, error
 // ask gets one turn from the model, with less and less memory while it is too much.
 func (l *loop) ask(ctx context.Context, t *turn) (Reply, error) {
 	for {
-		reply, err := l.model.Stream(ctx, l.memory.request(), t)
+		req := l.memory.request()
+		req.Model = l.chosen
+		reply, err := l.model.Stream(ctx, req, t)
 		l.usage.PromptTokens += reply.Usage.PromptTokens
 		l.usage.CompletionTokens += reply.Usage.CompletionTokens
 		if !errors.Is(err, ErrContextOverflow) || !l.memory.shrink() {

@@ -33,12 +33,12 @@ type memory struct {
 	resultLimit int // tokens for one tool result
 }
 
-func newMemory(system string, tools []tool.Tool, prompt string, contextTokens int) *memory {
-	m := &memory{
-		system: system, tools: tools, prompt: Message{Role: protocol.RoleUser, Text: prompt},
-		ids: callIDs{}, resultLimit: min(contextTokens/2, maxResultTokens),
-	}
-	fixed := framingTokens + tokens(system) + m.prompt.tokens()
+// resultLimit returns the tokens that one tool result may take.
+func resultLimit(contextTokens int) int { return min(contextTokens/2, maxResultTokens) }
+
+func newMemory(system string, tools []tool.Tool, prompt Message, contextTokens int) *memory {
+	m := &memory{system: system, tools: tools, prompt: prompt, ids: callIDs{}, resultLimit: resultLimit(contextTokens)}
+	fixed := framingTokens + tokens(system) + prompt.tokens()
 	for _, t := range tools {
 		fixed += framingTokens + tokens(t.Name) + tokens(t.Description) + tokens(string(t.Parameters))
 	}
@@ -48,26 +48,32 @@ func newMemory(system string, tools []tool.Tool, prompt string, contextTokens in
 	return m
 }
 
-// recall reads as many earlier runs as there could be room for.
-func (m *memory) recall(history iter.Seq2[*protocol.Run, error]) error {
+// recall reads as many earlier runs as there could be room for, and returns them newest first.
+func (m *memory) recall(history iter.Seq2[*protocol.Run, error]) (recalled []*protocol.Run, err error) {
 	if history == nil {
-		return nil
+		return nil, nil
 	}
 	room := m.room
 	for earlier, err := range history {
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if refused(earlier.Answer) {
 			continue
 		}
-		messages := m.replay(earlier)
-		m.past = append(m.past, messages)
-		if room -= totalTokens(withoutResults(messages)); room <= 0 {
+		recalled = append(recalled, earlier)
+		if room -= m.remember(earlier); room <= 0 {
 			break
 		}
 	}
-	return nil
+	return recalled, nil
+}
+
+// remember adds a run before those that it holds, and returns its tokens without tool results.
+func (m *memory) remember(earlier *protocol.Run) int {
+	messages := m.replay(earlier)
+	m.past = append(m.past, messages)
+	return totalTokens(withoutResults(messages))
 }
 
 // refused reports whether the provider rejected a prompt outright. Sent again,
@@ -79,7 +85,7 @@ func refused(a protocol.Answer) bool {
 
 // replay divides a stored run into the messages that it was made from.
 func (m *memory) replay(earlier *protocol.Run) []Message {
-	messages := []Message{{Role: protocol.RoleUser, Text: earlier.Prompt.Text}}
+	messages := []Message{{Role: protocol.RoleUser, Text: promptText(earlier.Prompt, nil)}}
 	text, thinking := reader{text: earlier.Answer.Content}, reader{text: earlier.Answer.Thinking}
 	for calls := earlier.Answer.ToolCalls; len(calls) > 0; {
 		n := 1

@@ -24,6 +24,7 @@ type Model interface {
 
 // Request is all that a model is given for one turn.
 type Request struct {
+	Model    string // another of the same provider, or empty for the Model itself
 	System   string
 	Messages []Message
 	Tools    []tool.Tool
@@ -34,8 +35,15 @@ type Request struct {
 type Message struct {
 	Role     protocol.Role
 	Text     string
+	Images   []Image // only in a prompt
 	Thinking string
 	Calls    []Call
+}
+
+// Image is a picture in PNG, JPEG, GIF or WebP.
+type Image struct {
+	MediaType string
+	Data      []byte
 }
 
 // Call is a finished tool call in a form that providers accept.

@@ -7,17 +7,13 @@ import (
 	"io/fs"
 	"os"
 	"strings"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/simplifiedchinese"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/larkpal/larkpal/hub/tool/files"
 )
 
 const maxSystemPrompt = 1 << 20
 
-// readSystemPrompt reads a file in UTF-8, GB18030 (which includes GBK), or UTF-16
-// with a byte order mark. A file that does not exist is empty.
+// readSystemPrompt takes a file that does not exist as empty.
 func readSystemPrompt(path string) (string, error) {
 	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -34,10 +30,9 @@ func readSystemPrompt(path string) (string, error) {
 	if len(data) > maxSystemPrompt {
 		return "", fmt.Errorf("%s is larger than %d MiB", path, maxSystemPrompt>>20)
 	}
-	unmarked := unicode.UTF8
-	if !utf8.Valid(data) {
-		unmarked = simplifiedchinese.GB18030
+	text, ok := files.Decode(data)
+	if !ok {
+		return "", fmt.Errorf("%s is not text in UTF-8, GB18030, or UTF-16 with a byte order mark", path)
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(unmarked.NewDecoder()), data)
-	return strings.TrimSpace(string(text)), err
+	return strings.TrimSpace(text), nil
 }

@@ -8,6 +8,7 @@ import "unicode/utf8"
 const (
 	bytesPerToken = 3
 	framingTokens = 8 // around each message, call, result and tool
+	imageTokens   = 1500
 
 	cutNote = "\n[The rest was cut to fit the context.]"
 )
@@ -27,7 +28,7 @@ func clip(text string, limit int) string {
 }
 
 func (m Message) tokens() int {
-	n := framingTokens + tokens(m.Text) + tokens(m.Thinking)
+	n := framingTokens + tokens(m.Text) + tokens(m.Thinking) + len(m.Images)*imageTokens
 	for _, call := range m.Calls {
 		n += 2*(framingTokens+tokens(call.ID)) + tokens(call.Name) + tokens(call.Arguments) + tokens(call.Result)
 	}

@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"runtime/debug"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -20,12 +19,54 @@ import (
 
 const maxParallelCalls = 8
 
-// toolbox carries out the tool calls of one run.
+// handler carries out a call whose arguments are a JSON object.
+type handler func(context.Context, protocol.ToolCall) (output string, err error)
+
+// toolbox holds the tools of one run, and carries out their calls.
 type toolbox struct {
-	tools   []tool.Tool
+	allowed tool.Patterns // nil allows all
+	guarded tool.Patterns
 	timeout time.Duration
+	person  person
 	out     run.Output
 	log     *slog.Logger
+
+	offers []offer
+}
+
+type offer struct {
+	tool.Tool
+	handle handler
+}
+
+// offer adds a tool if it is allowed, and reports whether it is.
+func (b *toolbox) offer(t tool.Tool) bool {
+	handle := b.timed(t)
+	if b.guarded.Match(t) {
+		handle = b.person.guard(handle)
+	}
+	return b.add(t, handle)
+}
+
+// add is offer for a tool with a handler of its own. The tool goes first in the list.
+// One of the same name gives way to it, and so does the last if there are too many.
+func (b *toolbox) add(t tool.Tool, handle handler) bool {
+	if b.allowed != nil && !b.allowed.Match(t) {
+		return false
+	}
+	b.offers = slices.DeleteFunc(b.offers, func(o offer) bool { return o.Name == t.Name })
+	b.offers = slices.Insert(b.offers, 0, offer{t, handle})
+	b.offers = b.offers[:min(len(b.offers), tool.MaxOffered)]
+	return true
+}
+
+// tools returns what the model is offered. Nothing else can be called.
+func (b *toolbox) tools() []tool.Tool {
+	tools := make([]tool.Tool, len(b.offers))
+	for i, o := range b.offers {
+		tools[i] = o.Tool
+	}
+	return tools
 }
 
 // runAll returns the calls with their results, unless ctx ends first. Calls that
@@ -49,8 +90,7 @@ func (b *toolbox) run(ctx context.Context, call *protocol.ToolCall) {
 	if ctx.Err() != nil {
 		return
 	}
-	b.out.ToolRun(call.ID)
-	output, err := b.invoke(ctx, call)
+	output, err := b.invoke(ctx, *call)
 	if err != nil {
 		if ctx.Err() != nil {
 			return
@@ -61,8 +101,8 @@ func (b *toolbox) run(ctx context.Context, call *protocol.ToolCall) {
 	b.out.ToolEnd(call.ID, call.Output, call.Failed)
 }
 
-func (b *toolbox) invoke(ctx context.Context, call *protocol.ToolCall) (output string, err error) {
-	i := slices.IndexFunc(b.tools, func(t tool.Tool) bool { return t.Name == call.Name })
+func (b *toolbox) invoke(ctx context.Context, call protocol.ToolCall) (string, error) {
+	i := slices.IndexFunc(b.offers, func(o offer) bool { return o.Name == call.Name })
 	if i < 0 {
 		return "", fmt.Errorf("there is no tool named %.100q", call.Name)
 	}
@@ -71,20 +111,28 @@ func (b *toolbox) invoke(ctx context.Context, call *protocol.ToolCall) (output s
 		// The model will see "{}" in their place, so this is its only view of the mistake.
 		return "", fmt.Errorf("the arguments must be one JSON object, but were: %.200s", call.Arguments)
 	}
+	call.Arguments = arguments
+	return b.offers[i].handle(ctx, call)
+}
 
-	ctx, cancel := context.WithTimeout(ctx, b.timeout)
-	defer cancel()
-	defer func() {
-		if cause := recover(); cause != nil {
-			b.log.Error("tool panicked", "tool", call.Name, "panic", cause, "stack", string(debug.Stack()))
-			err = errors.New("the tool crashed")
+// timed returns the handler that runs a tool. Its progress and its timeout begin only there.
+func (b *toolbox) timed(t tool.Tool) handler {
+	return func(ctx context.Context, call protocol.ToolCall) (output string, err error) {
+		b.out.ToolRun(call.ID)
+		ctx, cancel := context.WithTimeout(ctx, b.timeout)
+		defer cancel()
+		defer func() {
+			if cause := recover(); cause != nil {
+				b.log.Error("tool panicked", "tool", call.Name, "panic", cause, "stack", string(debug.Stack()))
+				err = errors.New("the tool crashed")
+			}
+		}()
+		output, err = t.Call(ctx, json.RawMessage(call.Arguments))
+		if err != nil && ctx.Err() != nil {
+			err = fmt.Errorf("the tool did not finish within %v", b.timeout)
 		}
-	}()
-	output, err = b.tools[i].Call(ctx, json.RawMessage(arguments))
-	if err != nil && ctx.Err() != nil {
-		err = fmt.Errorf("the tool did not finish within %v", b.timeout)
+		return output, err
 	}
-	return output, err
 }
 
 // refuse fails calls without running them.
@@ -93,14 +141,4 @@ func (b *toolbox) refuse(written []*writtenCall, why string) {
 		b.out.ToolRun(call.id)
 		b.out.ToolEnd(call.id, why, true)
 	}
-}
-
-// argumentsObject returns the JSON object that a model wrote, or else an empty one.
-// Writing nothing is how some models call a tool that takes nothing.
-func argumentsObject(written string) (object string, ok bool) {
-	written = strings.TrimSpace(written)
-	if strings.HasPrefix(written, "{") && json.Valid([]byte(written)) {
-		return written, true
-	}
-	return "{}", written == "" || written == "null"
 }

@@ -13,8 +13,10 @@ import (
 // Tool is a function that a model may call.
 type Tool struct {
 	// Name is unique in its Source, and [LegalName] leaves it as it is.
-	Name        string
-	Description string
+	Name string
+	// OriginalName is what the tool is called at its origin, which Name may have had to depart from.
+	OriginalName string
+	Description  string
 	// Parameters is the JSON Schema of the arguments.
 	Parameters json.RawMessage
 
@@ -36,6 +38,9 @@ type List []Tool
 
 // Tools returns the list.
 func (l List) Tools(context.Context) ([]Tool, error) { return l, nil }
+
+// MaxOffered is the most tools that OpenAI and DeepSeek take. One more would fail the request.
+const MaxOffered = 128
 
 const maxName = 64
 

@@ -28,11 +28,34 @@ type Request struct {
 
 // Message is one message of a Request.
 type Message struct {
-	Role       string  `json:"role"`
-	Content    string  `json:"content"`
-	Reasoning  *string `json:"reasoning_content"`
-	ToolCalls  []Call  `json:"tool_calls"`
-	ToolCallID string  `json:"tool_call_id"`
+	Role       string   `json:"role"`
+	Content    string   `json:"content"` // or the text of its parts
+	Images     []string `json:"-"`       // the URLs of its image parts
+	Reasoning  *string  `json:"reasoning_content"`
+	ToolCalls  []Call   `json:"tool_calls"`
+	ToolCallID string   `json:"tool_call_id"`
+}
+
+// UnmarshalJSON takes content that is a string or a list of parts.
+func (m *Message) UnmarshalJSON(data []byte) error {
+	type fields Message
+	if json.Unmarshal(data, (*fields)(m)) == nil {
+		return nil
+	}
+	inParts := struct {
+		*fields
+		Content []struct {
+			Type, Text string
+			Image      struct{ URL string } `json:"image_url"`
+		} `json:"content"`
+	}{fields: (*fields)(m)}
+	err := json.Unmarshal(data, &inParts)
+	for _, part := range inParts.Content {
+		if m.Content += part.Text; part.Type == "image_url" {
+			m.Images = append(m.Images, part.Image.URL)
+		}
+	}
+	return err
 }
 
 // Call is a tool call in a Message.

@@ -12,11 +12,15 @@ import (
 	"github.com/larkpal/larkpal/protocol"
 )
 
-// Conversation is a series of runs. It takes one prompt at a time.
+// Conversation is a series of runs. It takes one prompt at a time, and has no files.
 type Conversation struct {
 	Runtime run.Runtime
 	// Runs is the history, oldest first.
 	Runs []*protocol.Run
+	// Kit is given to each run.
+	Kit run.Kit
+	// Decide answers the runtime's requests for approval. It must be set if there are any.
+	Decide func(context.Context, protocol.Approval) (protocol.Decision, error)
 	// Observe, if set, sees each event as it is written, one at a time.
 	Observe func(*protocol.Event)
 }
@@ -25,7 +29,7 @@ type Conversation struct {
 func (c *Conversation) Ask(ctx context.Context, prompt protocol.Prompt) *protocol.Run {
 	id := protocol.NewID(protocol.RunPrefix)
 	out := &output{fold: protocol.NewFold(&protocol.Run{ID: id, Prompt: prompt}), observe: c.Observe}
-	result, err := c.Runtime.Execute(ctx, run.Request{Run: id, Prompt: prompt, History: c.history}, out)
+	result, err := c.Runtime.Execute(ctx, run.Request{Run: id, Prompt: prompt, Kit: c.Kit, History: c.history, Ask: c.Decide}, out)
 
 	outcome := protocol.Outcome{Reason: cmp.Or(result.Reason, protocol.FinishStop), Usage: result.Usage}
 	switch {
