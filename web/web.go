@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"path"
 	"strings"
+
+	"github.com/klauspost/compress/gzhttp"
 )
 
 // files holds what `npm run build` left in dist, which may be nothing.
@@ -20,7 +22,7 @@ const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 
 
 // Handler serves the console's files, and its page for every path without an
 // extension, since the page does its own routing. In a binary built without
-// the console, the page says how to get it.
+// the console, the page says how to get it. Text is sent compressed.
 func Handler() http.Handler { return handler(files) }
 
 func handler(files fs.FS) http.Handler {
@@ -28,7 +30,7 @@ func handler(files fs.FS) http.Handler {
 	if !isFile(files, page) {
 		page = "unbuilt.html"
 	}
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	return gzhttp.GzipHandler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header := w.Header()
 		header.Set("Content-Security-Policy", contentSecurityPolicy)
 		header.Set("X-Content-Type-Options", "nosniff")
@@ -46,7 +48,7 @@ func handler(files fs.FS) http.Handler {
 			header.Set("Cache-Control", "public, max-age=31536000, immutable")
 		}
 		http.ServeFileFS(w, r, files, name)
-	})
+	}))
 }
 
 func isFile(files fs.FS, name string) bool {

@@ -1,6 +1,8 @@
 package web
 
 import (
+	"compress/gzip"
+	"io"
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
@@ -48,6 +50,25 @@ func TestBuiltConsole(t *testing.T) {
 			!strings.Contains(w.Header().Get("Cache-Control"), tt.cache) {
 			t.Errorf("GET %s = %d %q %v, want %+v", tt.path, w.Code, w.Body, w.Header(), tt)
 		}
+	}
+}
+
+func TestTextIsCompressed(t *testing.T) {
+	script := strings.Repeat("console.log(1);", 1000)
+	h := handler(fstest.MapFS{"dist/assets/main.js": {Data: []byte(script)}})
+	if w := get(t, h, "/assets/main.js"); w.Body.String() != script || w.Header().Get("Vary") != "Accept-Encoding" {
+		t.Errorf("a client without gzip got %v", w.Header())
+	}
+
+	w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/assets/main.js", nil)
+	r.Header.Set("Accept-Encoding", "gzip")
+	h.ServeHTTP(w, r)
+	unzipped, err := gzip.NewReader(w.Body)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if text, _ := io.ReadAll(unzipped); string(text) != script || w.Header().Get("Content-Encoding") != "gzip" {
+		t.Errorf("got %d bytes with %v", len(text), w.Header())
 	}
 }
 
