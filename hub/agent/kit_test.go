@@ -82,6 +82,18 @@ func TestSkills(t *testing.T) {
 	}
 }
 
+func TestResultFile(t *testing.T) {
+	c := newChat(t, agent.Config{}, mock.NewServer(mock.Reply{mock.ToolCall("a", "workdir_write", `{"path":"out/r.json","content":"[1]"}`)}, done))
+	c.Dir = t.TempDir()
+	c.Ask(t.Context(), protocol.Prompt{Text: "go", Unattended: true, Options: protocol.Options{ResultFile: "out/r.json"}})
+	if prompt := c.lastRequest().Messages[0].Content; !strings.Contains(prompt, `"out/r.json"`) {
+		t.Errorf("prompt = %q", prompt)
+	}
+	if data, err := os.ReadFile(filepath.Join(c.Dir, "out", "r.json")); string(data) != "[1]" {
+		t.Errorf("the file holds %q, %v", data, err)
+	}
+}
+
 func TestOwnToolsComeFirst(t *testing.T) {
 	tools := tool.List{{Name: "ask_user"}}
 	for i := range tool.MaxOffered - 1 {

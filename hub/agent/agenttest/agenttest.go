@@ -12,11 +12,13 @@ import (
 	"github.com/larkpal/larkpal/protocol"
 )
 
-// Conversation is a series of runs. It takes one prompt at a time, and has no files.
+// Conversation is a series of runs. It takes one prompt at a time, without attachments.
 type Conversation struct {
 	Runtime run.Runtime
 	// Runs is the history, oldest first.
 	Runs []*protocol.Run
+	// Dir is the working directory. It must be set if the runtime uses one.
+	Dir string
 	// Kit is given to each run.
 	Kit run.Kit
 	// Decide answers the runtime's requests for approval. It must be set if there are any.
@@ -29,7 +31,8 @@ type Conversation struct {
 func (c *Conversation) Ask(ctx context.Context, prompt protocol.Prompt) *protocol.Run {
 	id := protocol.NewID(protocol.RunPrefix)
 	out := &output{fold: protocol.NewFold(&protocol.Run{ID: id, Prompt: prompt}), observe: c.Observe}
-	result, err := c.Runtime.Execute(ctx, run.Request{Run: id, Prompt: prompt, Kit: c.Kit, History: c.history, Ask: c.Decide}, out)
+	dir := func() (string, error) { return c.Dir, nil }
+	result, err := c.Runtime.Execute(ctx, run.Request{Run: id, Prompt: prompt, Dir: dir, Kit: c.Kit, History: c.history, Ask: c.Decide}, out)
 
 	outcome := protocol.Outcome{Reason: cmp.Or(result.Reason, protocol.FinishStop), Usage: result.Usage}
 	switch {

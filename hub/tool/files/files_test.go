@@ -40,7 +40,7 @@ func TestPagesAddUpToTheText(t *testing.T) {
 	dir, text := t.TempDir(), strings.Repeat("a好😀\n", 20)
 	must(t, files.Write(dir, "a", text, false))
 	for limit := range 12 {
-		var whole string
+		var whole strings.Builder
 		for offset, more := 0, true; more; {
 			result, err := files.Read(dir, "a", offset, limit)
 			must(t, err)
@@ -49,10 +49,10 @@ func TestPagesAddUpToTheText(t *testing.T) {
 				_, err = fmt.Sscanf(note, "read from offset %d", &offset)
 				must(t, err)
 			}
-			whole += page
+			whole.WriteString(page)
 		}
-		if whole != text {
-			t.Errorf("pages of %d gave %q", limit, whole)
+		if whole.String() != text {
+			t.Errorf("pages of %d gave %q", limit, whole.String())
 		}
 	}
 	for _, offset := range []int{-1, len(text) + 1} {
