@@ -130,6 +130,58 @@ test.for(["SIGTERM", "SIGKILL"] as const)(
   },
 );
 
+test("a second tab, in Chinese, approves a tool call and answers questions", async () => {
+  const questions = [
+    { question: "Which teas?", options: ["Green", "Black", "Oolong"], multiple: true },
+    { question: "When?", options: ["Now"] },
+  ];
+  const turns = [
+    ["I will save the order.", { name: "workdir_write", arguments: { path: "order.md", content: "<b>tea</b>" } }],
+    [{ name: "workdir_write", arguments: { path: "menu.txt", content: "" } }],
+    [{ name: "ask_user", arguments: { questions } }],
+    ["Ordered."],
+  ];
+  const model = await serveModel(() => turns.shift() ?? []);
+  const settings = { ...model, LARKPAL_AGENT_APPROVE_TOOLS: "*_write", LARKPAL_AGENT_ASK_USER: "true" };
+  const server = await new LarkPal(settings).start();
+  const first = await openTab(await openBrowser(), server.link);
+  await first.getByText("1 device").waitFor();
+  const sent = await fetch(`${server.origin}/api/chat/stream`, {
+    method: "POST",
+    headers: { Authorization: `Bearer ${await token(first)}` },
+    body: JSON.stringify({ prompt: "Order tea", attachments: [{ name: "menu.txt", contentBase64: btoa("tea") }] }),
+  });
+  await sent.body?.cancel();
+  const card = (tab: Page, status: string) => tab.locator(`[data-approval=${status}]`);
+  await card(first, "pending").getByText('"content": "<b>tea</b>"').waitFor();
+
+  const second = await openTab(await openBrowser({ locale: "zh-CN" }), first.url());
+  await second.evaluate((shared) => localStorage.setItem("larkpal.token", shared), await token(first));
+  await second.reload();
+  await button(second, "允许").click();
+  await card(first, "allowed").getByText("order.md").waitFor();
+  await card(first, "pending").getByText("menu.txt").waitFor();
+  await button(first, "Deny").click();
+
+  await button(second, "Green").click();
+  await button(second, "Oolong").click();
+  expect(await button(second, "提交").isDisabled()).toBe(true);
+  await button(second, "Now").click();
+  const when = second.getByRole("group", { name: "When?" }).getByRole("textbox");
+  await when.fill("明天");
+  await when.press("Enter");
+
+  await exchanges(first, "completed").waitFor();
+  await second.reload();
+  for (const tab of [first, second]) {
+    await exchanges(tab, "completed").getByRole("listitem").getByText("menu.txt").waitFor();
+    await card(tab, "denied").getByText("menu.txt").waitFor();
+    await tab.locator("[data-approval=allowed] + [data-tool=done]").waitFor();
+    expect(await card(tab, "allowed").locator("dd").allInnerTexts()).toEqual(["Green, Oolong", "明天"]);
+    expect(await card(tab, "pending").count()).toBe(0);
+  }
+});
+
 test("what a model writes stays text and loads nothing", async () => {
   const requests: unknown[] = [];
   const elsewhere = await serve((request, response) => response.end(String(requests.push(request.url))));

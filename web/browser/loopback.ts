@@ -12,20 +12,29 @@ export async function serve(listener: RequestListener): Promise<string> {
   return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
 }
 
-/** Serves an OpenAI-style model that answers every prompt with the pieces, and returns LarkPal's settings for it. */
-export async function serveModel(pieces: () => Iterable<string>, pauseMs = 0): Promise<Record<string, string>> {
+/** Text, or a call of a tool. */
+type Piece = string | { name: string; arguments: object };
+
+function callDelta(index: number, call: Exclude<Piece, string>): object {
+  const written = { name: call.name, arguments: JSON.stringify(call.arguments) };
+  return { tool_calls: [{ index, id: `call_${index}`, type: "function", function: written }] };
+}
+
+/** Serves an OpenAI-style model that answers every request with the pieces, and returns LarkPal's settings for it. */
+export async function serveModel(pieces: () => Iterable<Piece>, pauseMs = 0): Promise<Record<string, string>> {
   const origin = await serve((request, response) => {
     const send = (delta: object, finish: string | null) =>
       response.write(`data: ${JSON.stringify({ choices: [{ index: 0, delta, finish_reason: finish }] })}\n\n`);
     request.resume();
     response.writeHead(200, { "Content-Type": "text/event-stream" });
     void (async () => {
-      for (const content of pieces()) {
+      let calls = 0;
+      for (const piece of pieces()) {
         if (response.destroyed) return;
-        send({ content }, null);
+        send(typeof piece === "string" ? { content: piece } : callDelta(calls++, piece), null);
         await sleep(pauseMs);
       }
-      send({}, "stop");
+      send({}, calls > 0 ? "tool_calls" : "stop");
       response.end("data: [DONE]\n\n");
     })();
   });

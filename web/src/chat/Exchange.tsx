@@ -1,5 +1,6 @@
-import { Brain } from "lucide-react";
+import { Brain, Paperclip } from "lucide-react";
 import { Fragment, memo } from "react";
+import type { Approval } from "../client/approval";
 import type { Chat } from "../client/chat";
 import { hasEnded, type Run } from "../client/run";
 import { Markdown } from "../markdown/Markdown";
@@ -7,6 +8,7 @@ import { t } from "../text";
 import { Alert } from "../ui/Alert";
 import { Button } from "../ui/Button";
 import { CopyButton } from "../ui/CopyButton";
+import { ApprovalCard } from "./ApprovalCard";
 import styles from "./Exchange.module.css";
 import { Fold } from "./Fold";
 import { Prompt } from "./Prompt";
@@ -17,6 +19,16 @@ export const Exchange = memo(function Exchange({ chat, run }: { chat: Chat; run:
   const queued = run.status === "queued";
   return (
     <article className={styles.exchange} data-status={run.status}>
+      {run.attachments.length > 0 && (
+        <ul className={styles.attachments} aria-label={t.attachments}>
+          {run.attachments.map(({ name }) => (
+            <li key={name}>
+              <Paperclip />
+              {name}
+            </li>
+          ))}
+        </ul>
+      )}
       <Prompt text={run.prompt} waiting={queued}>
         {run.channel !== "web" && <span>{t.via(run.channel)}</span>}
         {queued && (
@@ -28,14 +40,17 @@ export const Exchange = memo(function Exchange({ chat, run }: { chat: Chat; run:
           </>
         )}
       </Prompt>
-      {!queued && <Answer run={run} />}
+      {!queued && <Answer chat={chat} run={run} />}
     </article>
   );
 });
 
-function Answer({ run }: { run: Run }) {
-  const { content, thinking, toolCalls } = run;
+function Answer({ chat, run }: { chat: Chat; run: Run }) {
+  const { content, thinking, toolCalls, approvals } = run;
   const running = !hasEnded(run);
+  // An approval stands at its call, or if it has none, at the end.
+  const callOf = ({ toolCallId }: Approval) => toolCalls.findLast(({ id }) => id === toolCallId);
+  const placed = approvals.map((approval) => ({ approval, call: callOf(approval) }));
 
   return (
     <div className={styles.answer} aria-busy={running}>
@@ -55,10 +70,16 @@ function Answer({ run }: { run: Run }) {
       )}
       {[...toolCalls, undefined].map((call, i) => {
         const before = content.slice(toolCalls[i - 1]?.at, call?.at);
+        const asked = placed.filter((place) => place.call === call).map((place) => place.approval);
+        // There is no more to see of a call that was not allowed to run, or that only asked questions.
+        const ran = asked.every(({ status, questions }) => status === "allowed" && !questions);
         return (
           <Fragment key={i}>
             {before.trim() && <Markdown source={before} streaming={running && !call} />}
-            {call && <ToolCard call={call} />}
+            {asked.map((approval) => (
+              <ApprovalCard key={approval.id} chat={chat} approval={approval} />
+            ))}
+            {call && ran && <ToolCard call={call} />}
           </Fragment>
         );
       })}

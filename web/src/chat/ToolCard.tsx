@@ -3,6 +3,7 @@ import { memo } from "react";
 import type { ToolCall } from "../client/run";
 import { t } from "../text";
 import { Spinner } from "../ui/Spinner";
+import { argumentsText } from "./argumentsText";
 import styles from "./Exchange.module.css";
 import { Fold } from "./Fold";
 
@@ -10,7 +11,7 @@ const PREVIEW_LENGTH = 120;
 
 export const ToolCard = memo(function ToolCard({ call }: { call: ToolCall }) {
   const state = call.status !== "end" ? call.status : call.failed ? "failed" : "done";
-  const input = typeof call.input === "string" ? call.input : JSON.stringify(call.input, null, 2);
+  const input = argumentsText(call.input);
   const seconds = (call.elapsedMs / 1000).toFixed(call.status === "end" ? 1 : 0);
   const summary = (
     <>

@@ -39,6 +39,7 @@ export interface Api {
   history(conversationId: string, cursor: string | null): Promise<HistoryPage>;
   remove(conversationId: string): Promise<unknown>;
   cancel(conversationId: string, runId: string): Promise<unknown>;
+  decide(approvalId: string, allow: boolean, answers: Record<string, string>): Promise<unknown>;
 }
 
 export function createApi(token: string, onExpired?: () => void): Api {
@@ -60,5 +61,6 @@ export function createApi(token: string, onExpired?: () => void): Api {
     history: (id, cursor) => call("GET", `history?${query(cursor, { session_id: id })}`),
     remove: (id) => call("DELETE", session(id)),
     cancel: (id, runId) => call("POST", `${session(id)}/cancel`, { runId }),
+    decide: (id, allow, answers) => call("POST", `approvals/${encodeURIComponent(id)}`, { allow, answers }),
   };
 }

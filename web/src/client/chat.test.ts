@@ -10,6 +10,7 @@ const api = {
   history: vi.fn<Api["history"]>(),
   remove: vi.fn<Api["remove"]>(),
   cancel: vi.fn<Api["cancel"]>(),
+  decide: vi.fn<Api["decide"]>(),
 };
 const onNavigate = vi.fn();
 let browserStorage: Storage;
@@ -61,8 +62,16 @@ const begin = (n: number) => [frame(n, "message", prompt(n)), frame(n, "start", 
 const delta = (n: number, text: string) => frame(n, "delta", { delta: text });
 const end = (n: number, status = "completed") =>
   frame(n, "end", { status, finish_reason: "stop", usage: { total_tokens: 1 } });
-const snapshot = (n: number, content: string, tool_calls: object[] = []) =>
-  frame(n, "snapshot", { status: "running", model: "m", content, thinking: "", tool_calls, prompt: prompt(n) });
+const snapshot = (n: number, content: string, tool_calls: object[] = [], approvals: object[] = []) =>
+  frame(n, "snapshot", {
+    status: "running",
+    model: "m",
+    content,
+    thinking: "",
+    tool_calls,
+    approvals,
+    prompt: prompt(n),
+  });
 const tool = (data: object) => ({ tool_call_id: "t", tool_name: "search", ...data });
 const contents = () => chat.thread.state.runs.map((run) => run.content);
 const sentPrompts = () => TestSocket.latest.sent.filter((sent) => sent.type === "chat.send");
@@ -104,6 +113,46 @@ beforeEach(async () => {
   browserStorage = memoryStorage();
   chat = openTab();
   await settle();
+});
+
+describe("approvals and attachments", () => {
+  const request = (id: string, status = "pending") => ({ approval_id: id, status, tool_call_id: "t", arguments: {} });
+  const statuses = () => chat.thread.state.runs[0]?.approvals.map(({ id, status }) => `${id} ${status}`);
+
+  test("a request is decided in its place, and expires with its run", async () => {
+    await openWith([]);
+    receive(snapshot(1, "", [], [request("a")]), frame(1, "approval", request("b")));
+    receive(frame(1, "approval", request("a", "allowed")));
+    expect(statuses()).toEqual(["a allowed", "b pending"]);
+    receive(end(1, "error"));
+    expect(statuses()).toEqual(["a allowed", "b expired"]);
+  });
+
+  test("history and the stream both give them", async () => {
+    const [asked, answer] = stored(1, "ok");
+    const attachments = [{ name: "单.txt" }];
+    await openWith([
+      { ...asked, attachments },
+      { ...answer, approvals: [{ approvalId: "a", toolUseId: "t", status: "denied", input: { n: 1 } }] },
+    ]);
+    receive(frame(2, "message", { ...prompt(2), attachments }));
+    expect(chat.thread.state.runs).toMatchObject([
+      { attachments, approvals: [{ id: "a", toolCallId: "t", status: "denied", input: { n: 1 } }] },
+      { attachments },
+    ]);
+  });
+
+  test("an answer that is lost can be given again, and a late one says so", async () => {
+    api.decide.mockRejectedValueOnce(new TypeError("offline"));
+    expect(await chat.decide("a", true, {})).toBe(false);
+    expect(chat.state.notice).toEqual({ kind: "unreachable" });
+    expect(await chat.decide("a", true, {})).toBe(true);
+    expect(chat.state.notice).toBeNull();
+
+    api.decide.mockRejectedValueOnce(new ApiError({ code: 10005, message: "no longer open" }));
+    expect(await chat.decide("b", false, {})).toBe(true);
+    expect(chat.state.notice).toEqual({ kind: "settled" });
+  });
 });
 
 describe("folding frames", () => {

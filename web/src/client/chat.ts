@@ -84,6 +84,22 @@ export class Chat extends Store<ChatState> {
     }
   }
 
+  /**
+   * Answers an approval, and reports whether it is settled, perhaps by another device. The stream then says how.
+   * It goes over HTTP because a frame that is lost gets no reply.
+   */
+  async decide(approvalId: string, allow: boolean, answers: Record<string, string>): Promise<boolean> {
+    try {
+      await this.#options.api.decide(approvalId, allow, answers);
+      this.dismissNotice();
+      return true;
+    } catch (error) {
+      const late = hasCode(error, ErrorCode.conflict);
+      this.set({ notice: late ? { kind: "settled" } : problemOf(error) });
+      return late;
+    }
+  }
+
   async remove(conversationId: string): Promise<void> {
     try {
       await this.#options.api.remove(conversationId);

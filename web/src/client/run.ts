@@ -1,4 +1,15 @@
-import type { Failure, FinishReason, Message, PromptData, RunFrame, RunStatus, ToolCallData, ToolStatus } from "./wire";
+import { fromFrame, fromHistory, withApproval, type Approval } from "./approval";
+import type {
+  Attachment,
+  Failure,
+  FinishReason,
+  Message,
+  PromptData,
+  RunFrame,
+  RunStatus,
+  ToolCallData,
+  ToolStatus,
+} from "./wire";
 
 export interface ToolCall {
   id: string;
@@ -20,6 +31,7 @@ export interface Run {
   /** Whether it came from the socket. One from history lags the stream, so deltas cannot be added to it. */
   live: boolean;
   prompt: string;
+  attachments: readonly Attachment[];
   channel: string;
   createdAt: string;
   status: RunStatus;
@@ -27,6 +39,7 @@ export interface Run {
   content: string;
   thinking: string;
   toolCalls: readonly ToolCall[];
+  approvals: readonly Approval[];
   finishReason?: FinishReason;
   totalTokens?: number;
   error?: Failure;
@@ -42,7 +55,8 @@ export function fold(run: Run | undefined, frame: RunFrame): Run | undefined {
     const { prompt, status, model, content, thinking, tool_calls } = frame.data;
     const indexOf = codePointIndexer(content);
     const toolCalls = tool_calls.map((data) => foldCall(newCall(data, indexOf(data.content_offset)), data));
-    return { ...newRun(frame.run_id, frame.conversation_id, prompt), status, model, content, thinking, toolCalls };
+    const answer = { status, model, content, thinking, toolCalls, approvals: frame.data.approvals.map(fromFrame) };
+    return { ...newRun(frame.run_id, frame.conversation_id, prompt), ...answer };
   }
   if (frame.type === "chat.message") {
     // A prompt that was sent twice is acknowledged twice.
@@ -64,6 +78,8 @@ export function fold(run: Run | undefined, frame: RunFrame): Run | undefined {
       const latest = run.toolCalls.findLast((call) => call.id === data.tool_call_id);
       return { ...run, toolCalls: run.toolCalls.map((call) => (call === latest ? foldCall(call, data) : call)) };
     }
+    case "chat.approval":
+      return { ...run, approvals: withApproval(run.approvals, fromFrame(frame.data)) };
     case "chat.error":
       return { ...run, error: frame.data };
     case "chat.end":
@@ -75,6 +91,7 @@ export function fold(run: Run | undefined, frame: RunFrame): Run | undefined {
         toolCalls: run.toolCalls.map((call) =>
           call.status === "end" ? call : { ...call, status: "end", failed: true },
         ),
+        approvals: run.approvals.map((a) => (a.status === "pending" ? { ...a, status: "expired" } : a)),
       };
     default:
       return run;
@@ -86,8 +103,9 @@ export function runsFromHistory(conversationId: string, messages: readonly Messa
   const answers = new Map(messages.filter((m) => m.role === "assistant").map((m) => [m.runId, m]));
   return messages
     .filter((m) => m.role === "user")
-    .map(({ runId, content, channel, createdAt }) => {
-      const run = { ...newRun(runId, conversationId, { content, channel, created_at: createdAt }), live: false };
+    .map(({ runId, content, channel, createdAt, attachments }) => {
+      const prompt = { content, channel, created_at: createdAt, attachments };
+      const run = { ...newRun(runId, conversationId, prompt), live: false };
       const answer = answers.get(runId);
       return answer ? withAnswer(run, answer) : run;
     });
@@ -104,6 +122,7 @@ function newRun(id: string, conversationId: string, prompt: PromptData): Run {
     conversationId,
     live: true,
     prompt: prompt.content,
+    attachments: prompt.attachments ?? [],
     channel: prompt.channel,
     createdAt: prompt.created_at,
     status: "queued",
@@ -111,6 +130,7 @@ function newRun(id: string, conversationId: string, prompt: PromptData): Run {
     content: "",
     thinking: "",
     toolCalls: [],
+    approvals: [],
   };
 }
 
@@ -127,8 +147,9 @@ function withAnswer(run: Run, answer: Message): Run {
     elapsedMs: call.durationMs,
     at: indexOf(call.contentOffset),
   }));
+  const approvals = (answer.approvals ?? []).map(fromHistory);
   const totalTokens = answer.usage?.totalTokens;
-  return { ...run, status, content, model, thinking, toolCalls, finishReason, totalTokens, error };
+  return { ...run, status, content, model, thinking, toolCalls, approvals, finishReason, totalTokens, error };
 }
 
 function newCall({ tool_call_id: id, tool_name: name }: ToolCallData, at: number): ToolCall {

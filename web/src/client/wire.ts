@@ -2,7 +2,13 @@
 
 export const MAX_FRAME_BYTES = 1 << 20;
 
-export const ErrorCode = { invalid: 10000, unauthenticated: 10001, notFound: 10003, unavailable: 10008 } as const;
+export const ErrorCode = {
+  invalid: 10000,
+  unauthenticated: 10001,
+  notFound: 10003,
+  conflict: 10005,
+  unavailable: 10008,
+} as const;
 
 export type RunStatus = "queued" | "running" | "completed" | "cancelled" | "error";
 export type FinishReason = "stop" | "length" | "tool_calls" | "cancelled" | "error";
@@ -36,6 +42,31 @@ export interface StoredToolCall {
   contentOffset: number;
 }
 
+export interface Question {
+  question: string;
+  options?: string[];
+  multiple?: boolean;
+}
+
+export interface Decision {
+  status: "pending" | "allowed" | "denied" | "expired";
+  /** By the text of the question. */
+  answers?: Record<string, string>;
+  channel?: string;
+}
+
+export interface StoredApproval extends Decision {
+  approvalId: string;
+  toolUseId?: string;
+  toolName?: string;
+  input: unknown;
+  questions?: Question[];
+}
+
+export interface Attachment {
+  name: string;
+}
+
 export interface Message {
   runId: string;
   role: "user" | "assistant";
@@ -43,9 +74,11 @@ export interface Message {
   channel: string;
   status: RunStatus;
   createdAt: string;
+  attachments?: Attachment[];
   model?: string;
   thinking?: string;
   toolCalls?: StoredToolCall[];
+  approvals?: StoredApproval[];
   finishReason?: FinishReason;
   usage?: { totalTokens: number };
   error?: Failure;
@@ -65,6 +98,7 @@ export interface PromptData {
   content: string;
   channel: string;
   created_at: string;
+  attachments?: Attachment[];
 }
 
 export interface ToolCallData {
@@ -78,12 +112,21 @@ export interface ToolCallData {
   duration_ms?: number;
 }
 
+export interface ApprovalData extends Decision {
+  approval_id: string;
+  tool_call_id?: string;
+  tool_name?: string;
+  arguments: unknown;
+  questions?: Question[];
+}
+
 interface SnapshotData {
   model: string;
   status: RunStatus;
   content: string;
   thinking: string;
   tool_calls: (ToolCallData & { content_offset: number })[];
+  approvals: ApprovalData[];
   prompt: PromptData;
 }
 
@@ -92,6 +135,7 @@ export type RunEvent =
   | { type: "chat.start"; data: { model: string } }
   | { type: "chat.delta" | "chat.thinking"; data: { delta: string } }
   | { type: "chat.tool_call"; data: ToolCallData }
+  | { type: "chat.approval"; data: ApprovalData }
   | { type: "chat.snapshot"; data: SnapshotData }
   | { type: "chat.error"; data: Failure }
   | { type: "chat.end"; data: { status: RunStatus; finish_reason: FinishReason; usage: { total_tokens: number } } };
