@@ -1,8 +1,56 @@
 package larkpal
 
-import "context"
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/larkpal/larkpal/adapters/callback"
+	"github.com/larkpal/larkpal/http/gateway"
+	"github.com/larkpal/larkpal/hub/task"
+)
 
 // TaskConfig is the part of a [Config] for completions, executions and schedules.
-type TaskConfig struct{}
+// docs/tasks.md explains each variable.
+type TaskConfig struct {
+	TaskConcurrency     int           `env:"LARKPAL_TASK_CONCURRENCY" envDefault:"8"`
+	MaxOpenTasks        int           `env:"LARKPAL_MAX_OPEN_TASKS" envDefault:"1000"`
+	TaskTimeout         time.Duration `env:"LARKPAL_TASK_TIMEOUT" envDefault:"10m"`
+	TaskRetention       time.Duration `env:"LARKPAL_TASK_RETENTION" envDefault:"168h"`
+	MaxUserSchedules    int           `env:"LARKPAL_MAX_USER_SCHEDULES" envDefault:"20"`
+	ScheduleMinInterval time.Duration `env:"LARKPAL_SCHEDULE_MIN_INTERVAL" envDefault:"5m"`
+}
 
-func (s *Server) startTasks(context.Context, *Config) error { return nil }
+func (c *TaskConfig) taskLimits() (limits task.Limits, err error) {
+	switch {
+	case c.TaskConcurrency < 1:
+		err = errors.New("LARKPAL_TASK_CONCURRENCY must be 1 or more")
+	case c.MaxOpenTasks < 1:
+		err = errors.New("LARKPAL_MAX_OPEN_TASKS must be 1 or more")
+	case c.TaskTimeout < time.Second:
+		err = errors.New("LARKPAL_TASK_TIMEOUT must be 1s or more")
+	case c.TaskRetention < time.Second:
+		err = errors.New("LARKPAL_TASK_RETENTION must be 1s or more")
+	case c.MaxUserSchedules < 0:
+		err = errors.New("LARKPAL_MAX_USER_SCHEDULES must not be negative")
+	case c.ScheduleMinInterval < time.Second:
+		err = errors.New("LARKPAL_SCHEDULE_MIN_INTERVAL must be 1s or more")
+	}
+	return task.Limits{
+		Running: c.TaskConcurrency, Open: c.MaxOpenTasks, Timeout: c.TaskTimeout, Retention: c.TaskRetention,
+		Schedules: c.MaxUserSchedules, MinFiringGap: c.ScheduleMinInterval,
+	}, err
+}
+
+func (s *Server) startTasks(_ context.Context, cfg *Config) error {
+	limits, err := cfg.taskLimits()
+	if err != nil {
+		return err
+	}
+	tasks := task.New(task.Config{
+		Hub: s.hub, Runs: s.runs, Store: s.store, Courier: callback.New(s.secrets.api), Limits: limits, Draining: s.draining.Load, Log: s.log,
+	})
+	s.onClose(tasks.Close)
+	s.apis = append(s.apis, (&gateway.TaskAPI{Auth: s.auth, Tasks: tasks, Log: s.log}).Mount)
+	return nil
+}

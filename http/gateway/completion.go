@@ -1,0 +1,111 @@
+package gateway
+
+import (
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/larkpal/larkpal/http/api"
+	"github.com/larkpal/larkpal/hub/run"
+	"github.com/larkpal/larkpal/hub/task"
+	"github.com/larkpal/larkpal/protocol"
+)
+
+const (
+	callbackHeader = "X-Callback-Url"
+	// maxTaskBody has room for a prompt and the most files that a run takes, in base64.
+	maxTaskBody = run.MaxFileBytes/3*4 + 2*run.MaxPrompt
+	// resultWriteTimeout is how long a client has to take a result, once there is one.
+	resultWriteTimeout = time.Minute
+)
+
+// work is the body of a completion, an execution or an item of a batch.
+type work struct {
+	ID      string `json:"taskId"`
+	Label   string `json:"task"`
+	Prompt  string `json:"prompt"`
+	Files   files  `json:"files"`
+	Options struct {
+		promptOptions
+		ResultFile     string `json:"resultFileName"`
+		TimeoutSeconds int32  `json:"timeoutSeconds"`
+	} `json:"options"`
+
+	// These bind an execution to a user's conversation.
+	TenantKey string `json:"tenantKey"`
+	OpenID    string `json:"openId"`
+	UserID    string `json:"userId"`
+	Session   string `json:"sessionId"`
+	// The chat routes spell it this way. Ignoring it would start a new session in silence.
+	SessionSnake string `json:"session_id"`
+}
+
+func (w work) request(r *http.Request, channel string) task.Request {
+	prompt := protocol.Prompt{Text: w.Prompt, Channel: channel, RequestID: api.RequestID(r.Context()), Options: w.Options.options()}
+	prompt.Options.ResultFile = w.Options.ResultFile
+	return task.Request{
+		ID: w.ID, Input: task.Input{Prompt: prompt, Files: w.Files.files()},
+		Timeout: time.Duration(w.Options.TimeoutSeconds) * time.Second, CallbackURL: r.Header.Get(callbackHeader),
+	}
+}
+
+func (a *TaskAPI) complete(w http.ResponseWriter, r *http.Request) error {
+	var body work
+	if err := api.ReadLargeJSON(w, r, &body, maxTaskBody); err != nil {
+		return err
+	}
+	if body.ID == "" {
+		return protocol.Errorf(protocol.CodeInvalid, "taskId is required")
+	}
+	if err := run.CheckName("task", body.Label); err != nil {
+		return err
+	}
+	t, err := a.Tasks.Submit(r.Context(), body.request(r, "completion"))
+	if err != nil {
+		return err
+	}
+	a.Log.InfoContext(r.Context(), "completion accepted", "task", t.ID, "label", body.Label)
+	if r.Header.Get(callbackHeader) != "" {
+		api.WriteJSON(w, http.StatusOK, map[string]any{"code": 0, "mode": "async", "message": "accepted"})
+		return nil
+	}
+	return a.answerWhenEnded(w, r, t.ID)
+}
+
+func (a *TaskAPI) answerWhenEnded(w http.ResponseWriter, r *http.Request, id string) error {
+	connection := http.NewResponseController(w)
+	if err := connection.SetWriteDeadline(time.Time{}); err != nil {
+		return err
+	}
+	t, err := a.Tasks.Wait(r.Context(), id, a.shutdown.of(r))
+	_ = connection.SetWriteDeadline(time.Now().Add(resultWriteTimeout)) // it fails only if the client has gone
+	switch {
+	case err != nil:
+		return err
+	case !t.Status.Ended():
+		api.WriteError(w, r, protocol.Errorf(protocol.CodeUnavailable, "the node is shutting down: repeat the request to go on waiting"))
+	case t.Error != nil:
+		// Never 503, whatever the cause: that would invite a repeat, which gets the same answer.
+		api.WriteJSON(w, http.StatusInternalServerError, map[string]any{
+			"code": t.Error.Code, "mode": "sync", "message": t.Error.Message, "requestId": api.RequestID(r.Context()),
+		})
+	default:
+		api.WriteJSON(w, http.StatusOK, map[string]any{"code": 0, "mode": "sync", "result": t.Result})
+	}
+	return nil
+}
+
+// shutdownNotice tells the handlers of one server that it is waiting for them.
+type shutdownNotice struct {
+	once  sync.Once
+	begun chan struct{}
+}
+
+// of returns a channel that is closed when the request's server begins to shut down.
+func (n *shutdownNotice) of(r *http.Request) <-chan struct{} {
+	n.once.Do(func() {
+		n.begun = make(chan struct{})
+		r.Context().Value(http.ServerContextKey).(*http.Server).RegisterOnShutdown(sync.OnceFunc(func() { close(n.begun) }))
+	})
+	return n.begun
+}
