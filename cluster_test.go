@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/coder/websocket"
+	"github.com/jackc/pgx/v5"
 
 	"github.com/larkpal/larkpal"
 	"github.com/larkpal/larkpal/adapters/redis/redistest"
@@ -208,6 +210,47 @@ func TestWhilePostgresIsDown(t *testing.T) {
 	equal(t, "a run that outlasted the outage", long.Until("done").Text("status"), "completed")
 }
 
+func TestBusyConnectionsDoNotCostANodeItsLease(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	busy := c.node(echo)
+	c.node(echo)
+	alice, bob := busy.user("alice"), busy.user("bob")
+	his, hers := bob.Ask("", "hang"), alice.NewSession()
+
+	db, err := pgx.Connect(t.Context(), c.postgres.URL())
+	must(t, err)
+	defer db.Close(t.Context())
+	_, err = db.Exec(t.Context(), "BEGIN; SELECT FROM conversations WHERE id = '"+hers+"' FOR UPDATE")
+	must(t, err)
+	var waiting sync.WaitGroup
+	for range 20 {
+		waiting.Go(func() { alice.Cancel(hers, "") })
+	}
+	time.Sleep(8500 * time.Millisecond) // past a lease
+	_, err = db.Exec(t.Context(), "ROLLBACK")
+	must(t, err)
+	waiting.Wait()
+	equal(t, "another user's run", bob.History(his.Session())[1].Status, "running")
+}
+
+func TestDeletingClearsEveryNode(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	owner := c.node(func(_ context.Context, req run.Request, out run.Output) (run.Result, error) {
+		dir, err := req.Dir()
+		out.Text(dir)
+		return run.Result{}, err
+	})
+	alice := owner.user("alice")
+	stream := alice.Ask("", "go")
+	dir := stream.Until("text-delta").Text("text")
+	exists := func() bool { _, err := os.Stat(dir); return err == nil }
+	equal(t, "the working directory exists", exists(), true)
+	alice.At(c.node(echo).url).Do("DELETE", "/api/chat/sessions/"+stream.Session(), nil).Want(http.StatusNoContent)
+	chattest.Eventually(t, "the other node has removed it", func() bool { return !exists() })
+}
+
 func TestNodeThatCannotWorkFailsAtStart(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
@@ -217,6 +260,7 @@ func TestNodeThatCannotWorkFailsAtStart(t *testing.T) {
 		"LARKPAL_CHAT_JWT_SECRET differs":              func(c *larkpal.Config) { c.JWTSecret = "other" },
 		"LARKPAL_ENCRYPTION_KEY differs":               func(c *larkpal.Config) { c.EncryptionKey = strings.Repeat("cd", 32) },
 		"LARKPAL_REDIS_PREFIX differs":                 func(c *larkpal.Config) { c.RedisPrefix = "other:" },
+		"LARKPAL_REDIS_URL differs":                    func(c *larkpal.Config) { c.RedisURL = "" },
 		"LARKPAL_API_SECRET must be set":               func(c *larkpal.Config) { c.APISecret = "" },
 		"LARKPAL_REDIS_URL needs LARKPAL_DATABASE_URL": func(c *larkpal.Config) { c.DatabaseURL = "" },
 		"LARKPAL_REDIS_URL: ":                          func(c *larkpal.Config) { c.RedisURL = "http://u:hunter2@127.0.0.1:1" },
@@ -307,6 +351,7 @@ func TestApprovals(t *testing.T) {
 		wantEvents(t, stream, wanted{"approval", decided}, wanted{"text-delta", `{"text": "true 因为"}`})
 		wantEvents(t, socket, wanted{"chat.approval", decided})
 		desk.Do("POST", route, object{"allow": false}).WantError(http.StatusConflict, 10005)
+		desk.Do("POST", route, object{"allow": true, "channel": "mobile", "answers": object{"Why?": "因为"}}, "Idempotency-Key", "k").Want(http.StatusOK)
 		contains(t, "in the history", desk.Answers(stream.Session())[0].Approvals[0], decided)
 
 		stream = desk.Ask("", "race")

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/larkpal/larkpal/store"
@@ -38,9 +39,8 @@ func (s *Server) join(ctx context.Context, cfg *Config) error {
 		"LARKPAL_API_SECRET":      fingerprint(secrets.api),
 		"LARKPAL_CHAT_JWT_SECRET": fingerprint(secrets.signing),
 		"LARKPAL_ENCRYPTION_KEY":  fingerprint(string(secrets.encryption)),
-	}
-	if cfg.RedisURL != "" {
-		terms["LARKPAL_REDIS_PREFIX"] = cfg.RedisPrefix
+		"LARKPAL_REDIS_URL":       strconv.FormatBool(cfg.RedisURL != ""), // nodes may reach one Redis by different names
+		"LARKPAL_REDIS_PREFIX":    cfg.RedisPrefix,
 	}
 	// Joining comes before looking, so that of two nodes that start together at least one sees the other.
 	renew := func(ctx context.Context) error { return s.store.Join(ctx, node, terms, memberLife) }

@@ -3,8 +3,10 @@ package larkpal_test
 import (
 	"context"
 	"fmt"
+	"io"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/coder/websocket"
 
@@ -144,4 +146,72 @@ func TestStalledReaderIsToldToResume(t *testing.T) {
 	resumed.View = stalled.View
 	resumed.Until("done")
 	must(t, resumed.View.Differs(answers...))
+}
+
+func TestEachSubscriptionResumesFromItsOwnCursor(t *testing.T) {
+	t.Parallel()
+	say := map[string]puppet{"a": make(puppet), "b": make(puppet)}
+	alice := start(t, func(ctx context.Context, req run.Request, out run.Output) (run.Result, error) {
+		return say[req.Prompt.Text].play(ctx, req, out)
+	}).user("alice")
+	witness, a, b := alice.Dial(""), alice.Ask("", "a").Session(), alice.Ask("", "b").Session()
+	view, cursors := new(chattest.View), map[string]string{}
+	// visit connects to both, and leaves after so many frames of the types.
+	visit := func(frames int, types ...string) {
+		socket := alice.Dial("conversation_id=" + a + "&cursor=" + cursors[a])
+		defer socket.Close()
+		socket.View = view
+		socket.Send("chat.subscribe", "", object{"conversation_id": b, "cursor": cursors[b]})
+		for range frames {
+			for _, e := range socket.Through(types...) {
+				cursors[e.Conversation] = e.Cursor
+			}
+		}
+	}
+	visit(2, "chat.snapshot")
+	for frames := 1; frames <= 2; frames++ {
+		for _, who := range []string{"b", "a"} {
+			say[who] <- fmt.Sprint(who, frames)
+			witness.Until("chat.delta")
+		}
+		visit(frames, "chat.delta")
+	}
+	say["a"] <- ""
+	say["b"] <- ""
+	visit(2, "chat.end")
+	must(t, view.Differs(append(alice.Answers(a), alice.Answers(b)...)...))
+}
+
+func TestReaderThatAsksForRepeatsAndNeverReadsIsRefused(t *testing.T) {
+	t.Parallel()
+	alice := start(t, flood(0)).user("alice")
+	alice.Ask("", strings.Repeat("x", 1<<20), "Idempotency-Key", "k").Until("done")
+	witness, socket := alice.Dial(""), alice.Dial("")
+	for range 30 {
+		socket.Send("chat.send", "", object{"message": "x", "idempotency_key": "k"})
+	}
+	socket.Send("chat.send", "", object{"message": "last"})
+	witness.Until("chat.end")
+	contains(t, "the refusal", socket.Until("chat.error").Data, `{"code": 10006}`)
+}
+
+func TestSteadyReaderOutlastsThePingTimeout(t *testing.T) {
+	t.Parallel()
+	alice := start(t, func(ctx context.Context, _ run.Request, out run.Output) (run.Result, error) {
+		out.Text(strings.Repeat("x", 12<<20))
+		<-ctx.Done()
+		return run.Result{}, nil
+	}, "LARKPAL_PING_INTERVAL", "1s").user("alice")
+	alice.Ask("", "go").Until("text-delta")
+	socket := alice.Dial("")
+	_, snapshot, err := socket.Socket.Reader(t.Context())
+	for began := time.Now(); time.Since(began) < 3*time.Second && err == nil; {
+		_, err = io.CopyN(io.Discard, snapshot, 64<<10)
+		time.Sleep(30 * time.Millisecond)
+	}
+	must(t, err)
+	_, err = io.Copy(io.Discard, snapshot)
+	must(t, err)
+	socket.Send("nonsense", "", nil)
+	socket.Until("chat.error") // so it is still open
 }

@@ -143,8 +143,8 @@ func TestFailedRunKeepsItsText(t *testing.T) {
 				return run.Result{}, tc.fail(out)
 			}).user("alice")
 			socket, stream := alice.Dial(""), alice.Ask("", "go")
-			contains(t, "tool-result", stream.Until("tool-result").Data, `{"isError": true}`)
-			wantEvents(t, stream, wanted{"error", tc.want}, wanted{"done", `{"status": "error"}`})
+			stream.Until("tool-use-start")
+			wantEvents(t, stream, wanted{"tool-result", `{"isError": true}`}, wanted{"error", tc.want}, wanted{"done", `{"status": "error"}`})
 			contains(t, "chat.error", socket.Until("chat.error").Data, tc.want)
 			wantEvents(t, socket, wanted{"chat.end", `{"finish_reason": "error"}`})
 
@@ -245,4 +245,17 @@ func TestSessionsAndHistory(t *testing.T) {
 	socket.Until("conversation.deleted")
 	equal(t, "ends before the deletion", socket.View.Count("chat.end"), 2)
 	alice.Do("GET", "/api/chat/history?session_id="+untitled, nil).WantError(http.StatusNotFound, 10003)
+}
+
+func TestHistoryPageEndsEarlyWhenMessagesAreHuge(t *testing.T) {
+	t.Parallel()
+	alice := start(t, flood(0)).user("alice")
+	session := alice.NewSession()
+	for range 10 {
+		alice.Ask(session, strings.Repeat("<", 1<<20)).Until("done")
+	}
+	page := alice.Do("GET", "/api/chat/history?session_id="+session, nil)
+	equal(t, "messages in the first page", len(page.JSON["messages"].([]any)), 16)
+	equal(t, "its MiB", len(page.Body)>>20, 8)
+	equal(t, "messages in all pages", len(alice.History(session)), 20)
 }

@@ -23,6 +23,8 @@ type catchUp struct {
 	open     []*protocol.Run   // as they were at to, oldest first
 	heads    map[string]cursor // to, as it reads in each conversation that has an open run
 
+	size int // about the bytes that it keeps alive
+
 	resuming bool   // the reader was here before, so it also needs the runs that have ended since
 	replay   bool   // it has from.run exactly up to from.seq
 	repeat   string // a run to send even if it ended long ago
@@ -34,7 +36,7 @@ type catchUp struct {
 
 // catchUpLocked returns a catch-up to the head of the log for a new reader.
 func (t *topic) catchUpLocked(scope filter) *catchUp {
-	c := &catchUp{topic: t, scope: scope, to: t.positionLocked(""), heads: map[string]cursor{}}
+	c := &catchUp{topic: t, scope: scope, to: t.positionLocked(""), heads: map[string]cursor{}, size: maxBacklog / maxListed}
 	c.from = c.to.portable()
 	for id, conversation := range t.conversations {
 		if len(conversation.open) == 0 || !scope.includes(id) {
@@ -43,7 +45,8 @@ func (t *topic) catchUpLocked(scope filter) *catchUp {
 		c.heads[id] = t.positionLocked(id)
 		for _, r := range conversation.open {
 			if scope.coversRun(id, r.id) {
-				c.open = append(c.open, r.fold.Run())
+				run := r.fold.Run()
+				c.open, c.size = append(c.open, run), c.size+run.Event(protocol.KindSnapshot).Size()
 			}
 		}
 	}
@@ -165,7 +168,7 @@ func (c *catchUp) state(ctx context.Context, id string) (*protocol.Run, error) {
 		return nil, nil
 	case err != nil:
 		return nil, err
-	case run.Status.Ended() && c.topic.isPast(id, run.EndedAt, c.to.offset):
+	case run.Status.Ended() && c.topic.settleAsPast(id, run.EndedAt, c.to.offset):
 		return run, nil
 	default:
 		// This log has yet to tell it, and will do so from the start. The reader may

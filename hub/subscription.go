@@ -12,10 +12,8 @@ const (
 	batchBytes = 64 << 10
 	// mergeBehind is how many entries behind a reader gets its deltas merged.
 	mergeBehind = 128
-	// maxBacklog bounds what a subscription sets aside, by refusing a further Follow.
-	maxBacklog = 4 * logEntries
-	// catchUpCost is how many entries a catch-up counts as against maxBacklog.
-	catchUpCost = maxBacklog / maxListed
+	// maxBacklog bounds the bytes that a subscription sets aside, by refusing to change its scope again.
+	maxBacklog = logBytes
 )
 
 // Subscription reads a user's events. One goroutine at a time may call Poll and
@@ -191,8 +189,10 @@ func (t *topic) logsEndOfLocked(run string, offset uint64) bool {
 func (s *Subscription) skipToHeadLocked() error {
 	cost := 0
 	for _, p := range s.backlog {
-		if cost++; p.catchUp != nil {
-			cost += catchUpCost
+		if p.catchUp != nil {
+			cost += p.catchUp.size
+		} else {
+			cost += p.entry.Event.Size()
 		}
 	}
 	if cost > maxBacklog {

@@ -139,9 +139,10 @@ func (t *topic) forgetLocked(now time.Time) {
 	}
 }
 
-// isPast reports whether a run that the archive shows as ended will add nothing
-// to the log from offset on. If not, a reader at offset will get its end there.
-func (t *topic) isPast(run string, endedAt time.Time, offset uint64) bool {
+// settleAsPast reports whether a run that the archive shows as ended will add
+// nothing to the log from offset on, and if so makes sure of that. If not, a
+// reader at offset will get its end there.
+func (t *topic) settleAsPast(run string, endedAt time.Time, offset uint64) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	r := t.runs[run]

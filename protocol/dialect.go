@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"time"
@@ -29,13 +30,16 @@ func (d Dialect) Encode(e *Event, cursor string) []byte {
 	return encodeSocket(e, cursor)
 }
 
-// marshal is for this package's own types, which always have a JSON form.
-func marshal(v any) []byte {
-	data, err := json.Marshal(v)
-	if err != nil {
+// Marshal returns the JSON of a value that always has one, such as this package's
+// types. It does not escape HTML, which would make some text six times as long.
+func Marshal(v any) []byte {
+	var data bytes.Buffer
+	encoder := json.NewEncoder(&data)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(v); err != nil {
 		panic(fmt.Sprintf("protocol: encode %T: %v", v, err))
 	}
-	return data
+	return data.Bytes()[:data.Len()-1] // without the line break
 }
 
 // appendField appends some JSON, and then valid UTF-8 as a JSON string.
@@ -43,7 +47,7 @@ func appendField(buf []byte, lead, text string) []byte {
 	buf = append(buf, lead...)
 	for i := range len(text) {
 		if c := text[i]; c < ' ' || c == '"' || c == '\\' || c == 0xe2 { // 0xe2 begins U+2028, where some readers split lines
-			return append(buf, marshal(text)...)
+			return append(buf, Marshal(text)...)
 		}
 	}
 	return append(append(append(buf, '"'), text...), '"')

@@ -8,7 +8,7 @@ func encodeGateway(e *Event, cursor string) []byte {
 		return nil
 	}
 	// JSON has no raw line breaks, so the data is always one line.
-	return slices.Concat([]byte("id: "+cursor+"\nevent: "+name+"\ndata: "), marshal(data), []byte("\n\n"))
+	return slices.Concat([]byte("id: "+cursor+"\nevent: "+name+"\ndata: "), Marshal(data), []byte("\n\n"))
 }
 
 // gatewayRun is in the data of every event of a run.

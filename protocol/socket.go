@@ -30,7 +30,7 @@ type frame struct {
 
 // EstablishedFrame is the first frame on a socket.
 func EstablishedFrame(socketID string, now time.Time) []byte {
-	return marshal(frame{Type: "connection.established", Data: struct {
+	return Marshal(frame{Type: "connection.established", Data: struct {
 		Session    string `json:"session_id"`
 		ServerTime string `json:"server_time"`
 	}{socketID, wireTime(now)}})
@@ -38,12 +38,12 @@ func EstablishedFrame(socketID string, now time.Time) []byte {
 
 // PingFrame asks the client for a pong.
 func PingFrame(now time.Time) []byte {
-	return marshal(frame{Type: "ping", Timestamp: now.UnixMilli()})
+	return Marshal(frame{Type: "ping", Timestamp: now.UnixMilli()})
 }
 
 // RefusalFrame answers a client's frame that was not carried out.
 func RefusalFrame(requestID string, err *Error) []byte {
-	return marshal(frame{Type: "chat.error", RequestID: requestID, Data: err})
+	return Marshal(frame{Type: "chat.error", RequestID: requestID, Data: err})
 }
 
 func encodeSocket(e *Event, cursor string) []byte {
@@ -80,7 +80,7 @@ func encodeSocket(e *Event, cursor string) []byte {
 	default:
 		return nil
 	}
-	return marshal(f)
+	return Marshal(f)
 }
 
 // socketDelta writes a frame without reflection, since deltas are nearly all of the traffic.

@@ -26,7 +26,7 @@ func (s *Store) Checkpoint(ctx context.Context, node string, checkpoints []run.C
 		}
 		values = append(values, c.Run, int64(c.Events[0].Seq), toJSON(events))
 	}
-	_, err := transact(ctx, s, func(q session) (struct{}, error) {
+	_, err := transact(ctx, s.upkeep, func(q session) (struct{}, error) {
 		for chunk := range slices.Chunk(values, columns*checkpointRows) {
 			err := q.exec(`
 				INSERT INTO checkpoints (run_id, first_seq, events)

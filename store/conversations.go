@@ -6,6 +6,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/larkpal/larkpal/hub/run"
 	"github.com/larkpal/larkpal/protocol"
@@ -126,6 +127,17 @@ func (s *Store) DeleteConversation(ctx context.Context, user protocol.User, id s
 		if len(line) > 0 && line[0].Owner.Valid {
 			running = []run.Stopped{{Run: line[0].Run, Node: line[0].Owner.String}}
 		}
-		return running, q.exec(`DELETE FROM conversations WHERE id = ?`, id)
+		if err := q.exec(`DELETE FROM conversations WHERE id = ?`, id); err != nil {
+			return nil, err
+		}
+		if err := q.exec(`DELETE FROM deletions WHERE deleted_at < (SELECT {now}) - ?`, run.DeletionMemory.Microseconds()); err != nil {
+			return nil, err
+		}
+		return running, q.exec(`INSERT INTO deletions (conversation_id, deleted_at) VALUES (?, {now})`, id)
 	})
+}
+
+// Deleted implements [run.Conversations].
+func (s *Store) Deleted(ctx context.Context, from, to time.Time) ([]string, error) {
+	return all[string](s.read(ctx), `SELECT conversation_id FROM deletions WHERE deleted_at >= ? AND deleted_at < ?`, from.UnixMicro(), to.UnixMicro())
 }

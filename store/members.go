@@ -23,14 +23,18 @@ type Terms map[string]string
 
 // Join records for a while that a node uses this database, on these terms.
 func (s *Store) Join(ctx context.Context, node string, terms Terms, life time.Duration) error {
-	return s.write(ctx).exec(`
+	return s.upkeep.write(ctx).exec(`
 		INSERT INTO members (node, terms, expires_at) VALUES (?, ?, {now} + ?)
 		ON CONFLICT (node) DO UPDATE SET expires_at = excluded.expires_at`, node, toJSON(terms), life.Microseconds())
 }
 
-// Leave undoes Join.
+// Leave undoes Join, gives up the node's lease, and clears away what dead nodes have left.
 func (s *Store) Leave(ctx context.Context, node string) error {
-	return s.write(ctx).exec(`DELETE FROM members WHERE node = ? OR expires_at <= {now}`, node)
+	q := s.write(ctx)
+	if err := q.exec(`DELETE FROM leases WHERE node = ? OR expires_at <= {now}`, node); err != nil {
+		return err
+	}
+	return q.exec(`DELETE FROM members WHERE node = ? OR expires_at <= {now}`, node)
 }
 
 // Members returns the terms of each node that has joined.

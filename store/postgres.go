@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"strings"
@@ -17,6 +18,7 @@ import (
 
 const (
 	postgresConns  = 16
+	upkeepConns    = 4
 	connectTimeout = 2 * time.Second
 	// frozenTimeout ends the transaction of a node that has frozen in the middle
 	// of it. Its locks would keep others from ending its runs.
@@ -37,14 +39,21 @@ func OpenPostgres(ctx context.Context, url string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	db := stdlib.OpenDB(*cfg)
-	db.SetMaxOpenConns(postgresConns)
-	db.SetMaxIdleConns(postgresConns)
+	connect := func(conns int) *sql.DB {
+		db := stdlib.OpenDB(*cfg)
+		db.SetMaxOpenConns(conns)
+		db.SetMaxIdleConns(conns)
+		return db
+	}
+	db := connect(postgresConns)
 	s, err := open(ctx, dialect{
 		goose:        goose.DialectPostgres,
 		gooseOptions: []goose.ProviderOption{goose.WithSessionLocker(locker)},
-		macros:       strings.NewReplacer("{now}", "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint", "{lock}", "FOR UPDATE"),
-		bind:         sqlx.DOLLAR,
+		macros: strings.NewReplacer(
+			"{now}", "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint",
+			"{lock}", "FOR UPDATE", "{try lock}", "FOR UPDATE SKIP LOCKED",
+		),
+		bind: sqlx.DOLLAR,
 		collided: func(err error) bool {
 			const uniqueViolation, deadlock = "23505", "40P01"
 			failure, ok := errors.AsType[*pgconn.PgError](err)
@@ -54,5 +63,7 @@ func OpenPostgres(ctx context.Context, url string) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open PostgreSQL: %w", err)
 	}
+	upkeep := connect(upkeepConns)
+	s.upkeep = newStore(s.dialect, upkeep, upkeep)
 	return s, nil
 }

@@ -21,6 +21,14 @@ type openRow struct {
 	Cancelled    int            `db:"cancelled"`
 }
 
+// outcome is how the run ends in place of the given way. A cancel that was acknowledged holds.
+func (r *openRow) outcome(given protocol.Outcome) protocol.Outcome {
+	if r.Cancelled == 1 {
+		given.Reason, given.Error = protocol.FinishCancelled, nil
+	}
+	return given
+}
+
 // line returns a conversation's open runs in order. Only the first can be running.
 func (q session) line(conversation string) ([]openRow, error) {
 	return all[openRow](q, selectOpen+`WHERE conversation_id = ? ORDER BY turn`, conversation)
@@ -138,7 +146,7 @@ func (q session) insertRun(sub run.Submission, c *conversationRow, by *run.Claim
 }
 
 func start(r *protocol.Run, by run.Claimant, now micros) {
-	r.Status, r.Seq, r.StartedAt, r.Answer.Model = protocol.StatusRunning, 1, now.time(), by.Model
+	r.Status, r.Seq, r.StartedAt, r.Answer.Model = protocol.StatusRunning, 1, now.time(), cmp.Or(r.Prompt.Options.Model, by.Model)
 }
 
 // Claim implements [run.Queue].
@@ -180,23 +188,18 @@ func (s *Store) Cancel(ctx context.Context, c run.Cancellation) (*run.Stopped, e
 		if err != nil {
 			return nil, err
 		}
-		target, err := q.cancelTarget(c)
-		at := slices.IndexFunc(line, func(open openRow) bool { return target == "" || open.Run == target })
+		target, err := q.cancelTarget(c, line)
+		at := slices.IndexFunc(line, func(open openRow) bool { return open.Run == target })
 		if err != nil || at < 0 {
 			return nil, err
-		}
-		if c.Key != "" {
-			if err := q.exec(`UPDATE runs SET cancel_key = ? WHERE id = ? AND cancel_key IS NULL`, c.Key, line[at].Run); err != nil {
-				return nil, err
-			}
 		}
 		stopped, err := q.stop(line[at])
 		return &stopped, err
 	})
 }
 
-// cancelTarget returns the run that a cancellation names, itself or by its key, if it names one.
-func (q session) cancelTarget(c run.Cancellation) (string, error) {
+// cancelTarget returns the run that a cancellation is for, or "" if there is none.
+func (q session) cancelTarget(c run.Cancellation, line []openRow) (string, error) {
 	if c.Run != "" {
 		r, err := q.userRun(c.User, c.Run)
 		if err == nil && r.Conversation != c.Conversation {
@@ -204,11 +207,17 @@ func (q session) cancelTarget(c run.Cancellation) (string, error) {
 		}
 		return c.Run, err
 	}
-	id, err := one[string](q, `SELECT id FROM runs WHERE conversation_id = ? AND cancel_key = ?`, c.Conversation, c.Key)
-	if id == nil {
+	oldest := append(line, openRow{})[0].Run
+	if c.Key == "" {
+		return oldest, nil
+	}
+	first, err := one[string](q, `
+		INSERT INTO cancellations (conversation_id, idempotency_key, run_id) VALUES (?, ?, ?)
+		ON CONFLICT (conversation_id, idempotency_key) DO UPDATE SET run_id = cancellations.run_id RETURNING run_id`, c.Conversation, c.Key, oldest)
+	if err != nil {
 		return "", err
 	}
-	return *id, nil
+	return *first, nil
 }
 
 // stop ends a queued run, or marks a running one for its owner.
@@ -246,15 +255,18 @@ func (q session) end(r *protocol.Run) error {
 }
 
 // Finish implements [run.Queue].
-func (s *Store) Finish(ctx context.Context, node string, r *protocol.Run) (bool, error) {
-	return transact(ctx, s, func(q session) (bool, error) {
+func (s *Store) Finish(ctx context.Context, node string, r *protocol.Run) (run.Finished, error) {
+	return transact(ctx, s, func(q session) (run.Finished, error) {
 		line, err := q.lockLine(r.Conversation)
 		if err != nil {
-			return false, err
+			return run.Finished{}, err
 		}
 		if len(line) == 0 || line[0].Run != r.ID || line[0].Owner.String != node {
-			return false, run.ErrFenced
+			return run.Finished{}, run.ErrFenced
 		}
-		return len(line) > 1, q.end(r)
+		stored := *r
+		stored.Answer.Outcome = line[0].outcome(r.Answer.Outcome)
+		stored.Status = stored.Answer.Outcome.Status()
+		return run.Finished{Run: &stored, Queued: len(line) > 1}, q.end(&stored)
 	})
 }

@@ -117,9 +117,12 @@ func (s *Store) OpenRuns(ctx context.Context, user protocol.User) ([]*protocol.R
 
 // EndedRuns implements [hub.Archive].
 func (s *Store) EndedRuns(ctx context.Context, user protocol.User, conversation string, since time.Time, limit int) ([]hub.Change, error) {
-	ended, err := s.read(ctx).changes(`
-		WHERE tenant = ? AND open_id = ? AND changed_at >= ? AND ? IN ('', conversation_id) AND status NOT IN ('queued', 'running')
-		ORDER BY changed_at DESC LIMIT ?`, user.Tenant, user.OpenID, since.UnixMicro(), conversation, limit)
+	whose, args := `tenant = ? AND open_id = ?`, []any{user.Tenant, user.OpenID}
+	if conversation != "" {
+		whose, args = `conversation_id = (SELECT id FROM conversations WHERE `+whose+` AND id = ?)`, append(args, conversation)
+	}
+	ended, err := s.read(ctx).changes(`WHERE `+whose+` AND changed_at >= ? AND status NOT IN ('queued', 'running') ORDER BY changed_at DESC LIMIT ?`,
+		append(args, since.UnixMicro(), limit)...)
 	slices.Reverse(ended)
 	return ended, err
 }
@@ -141,12 +144,5 @@ func (q session) changes(clause string, args ...any) ([]hub.Change, error) {
 	return changes, nil
 }
 
-// toJSON is for the protocol's types, which always have a JSON form. It returns
-// a string because a []byte would be stored as a blob.
-func toJSON(v any) string {
-	data, err := json.Marshal(v)
-	if err != nil {
-		panic(fmt.Sprintf("store: encode %T: %v", v, err))
-	}
-	return string(data)
-}
+// toJSON returns a string because a []byte would be stored as a blob.
+func toJSON(v any) string { return string(protocol.Marshal(v)) }

@@ -1,9 +1,9 @@
 // Package store keeps LarkPal's data in SQLite or PostgreSQL.
 //
-// Each query is written once, with ? for its arguments and two macros: {now} is
-// the database's clock in microseconds, and {lock} ends a SELECT whose rows must
-// stay as they are until the transaction ends. Whatever changes a conversation's
-// runs locks the conversation first.
+// Each query is written once, with ? for its arguments and three macros: {now} is
+// the database's clock in microseconds, {lock} ends a SELECT whose rows must stay
+// as they are until the transaction ends, and {try lock} also leaves out rows that
+// another has locked. Whatever changes a conversation's runs locks the conversation first.
 package store
 
 import (
@@ -36,7 +36,10 @@ var errUnavailable = protocol.Errorf(protocol.CodeUnavailable, "the database is 
 type Store struct {
 	dialect        dialect
 	writer, reader *sqlx.DB // one pool, unless the database has a single writer
-	expanded       sync.Map // query as written → query as sent
+	// upkeep is the store for leases and checkpoints. Where nodes watch each other's
+	// leases it has connections of its own, so that busy users cannot make a node look dead.
+	upkeep   *Store
+	expanded sync.Map // query as written → query as sent
 }
 
 var _ run.Store = (*Store)(nil)
@@ -50,8 +53,14 @@ type dialect struct {
 	collided     func(error) bool // whether a failed transaction is worth repeating
 }
 
-func open(ctx context.Context, d dialect, writer, reader *sql.DB) (*Store, error) {
+func newStore(d dialect, writer, reader *sql.DB) *Store {
 	s := &Store{dialect: d, writer: sqlx.NewDb(writer, ""), reader: sqlx.NewDb(reader, "")}
+	s.upkeep = s
+	return s
+}
+
+func open(ctx context.Context, d dialect, writer, reader *sql.DB) (*Store, error) {
+	s := newStore(d, writer, reader)
 	if err := s.migrate(ctx); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -78,7 +87,9 @@ func (s *Store) migrate(ctx context.Context) error {
 }
 
 // Close waits for queries under way and closes the database.
-func (s *Store) Close() error { return errors.Join(s.reader.Close(), s.writer.Close()) }
+func (s *Store) Close() error {
+	return errors.Join(s.reader.Close(), s.writer.Close(), s.upkeep.writer.Close())
+}
 
 // Now reads the database's clock.
 func (s *Store) Now(ctx context.Context) (time.Time, error) {

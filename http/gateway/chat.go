@@ -120,7 +120,9 @@ func (g *Gateway) approve(w http.ResponseWriter, r *http.Request, caller auth.Ca
 	if err := api.ReadJSON(w, r, &body); err != nil {
 		return err
 	}
-	decision, err := g.Runs.Decide(r.Context(), caller.User(), mux.Vars(r)["id"], run.Reply(body))
+	decision, err := g.Runs.Decide(r.Context(), caller.User(), mux.Vars(r)["id"], run.Reply{
+		Allow: body.Allow, Answers: body.Answers, Channel: body.Channel, Repeatable: r.Header.Get(idempotencyHeader) != "",
+	})
 	if err != nil {
 		return err
 	}

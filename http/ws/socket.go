@@ -31,7 +31,7 @@ type socket struct {
 	sub          *hub.Subscription
 
 	opened  time.Time
-	heard   atomic.Int64   // when a frame last came, as a time.Duration since opened
+	heard   atomic.Int64   // when the client last showed life, as a time.Duration since opened
 	helpers sync.WaitGroup // the pump and the closer; added to under mu, and never once ended is set
 
 	mu       sync.Mutex
@@ -91,10 +91,12 @@ func (so *socket) take(frame io.Reader) bool {
 		so.close(websocket.StatusMessageTooBig, refusal.Message)
 		return false
 	}
-	so.heard.Store(int64(time.Since(so.opened)))
+	so.hear()
 	so.handle(data)
 	return true
 }
+
+func (so *socket) hear() { so.heard.Store(int64(time.Since(so.opened))) }
 
 func (so *socket) end() {
 	so.sub.Close()

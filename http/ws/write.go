@@ -191,6 +191,9 @@ func (so *socket) writeWaiting(frames []byte) error {
 		}
 		n, err := so.Conn.Write(frames[:min(len(frames), writeChunk)])
 		if frames = frames[n:]; err == nil {
+			if len(frames) > 0 {
+				so.hear() // it is reading, and cannot answer a ping that waits behind all this
+			}
 			continue
 		}
 		so.mu.Lock()

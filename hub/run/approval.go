@@ -3,6 +3,7 @@ package run
 import (
 	"cmp"
 	"context"
+	"maps"
 	"time"
 
 	"github.com/larkpal/larkpal/hub"
@@ -19,6 +20,8 @@ type Reply struct {
 	Allow   *bool // required, so that a misspelt field decides nothing
 	Answers map[string]string
 	Channel string
+	// Repeatable makes it no conflict that this very answer has been given already.
+	Repeatable bool
 }
 
 // Decide answers an approval, from any node. Only the first answer counts; a
@@ -41,6 +44,12 @@ func (m *Manager) Decide(ctx context.Context, user protocol.User, approval strin
 	node, err := m.store.Decide(ctx, user, approval, decision)
 	if err == nil {
 		m.hub.Signal(node, approval)
+	}
+	if reply.Repeatable && protocol.HasCode(err, protocol.CodeConflict) {
+		first, _ := m.store.Decision(ctx, approval)
+		if first != nil && first.Status == decision.Status && first.Channel == decision.Channel && maps.Equal(first.Answers, decision.Answers) {
+			return decision, nil
+		}
 	}
 	return decision, err
 }

@@ -11,8 +11,12 @@ import (
 	"github.com/larkpal/larkpal/protocol"
 )
 
-// historyPage is how many runs a Request's History reads at a time.
-const historyPage = 20
+const (
+	// historyPage is how many runs are read from the store at a time.
+	historyPage = 13
+	// maxPageBytes is about where a page of messages ends early.
+	maxPageBytes = 8 << 20
+)
 
 // CreateConversation makes an empty conversation. A repeated key returns the first one.
 func (m *Manager) CreateConversation(ctx context.Context, user protocol.User, title, key string) (*protocol.Conversation, error) {
@@ -56,11 +60,15 @@ func (m *Manager) DeleteConversation(ctx context.Context, user protocol.User, id
 	}
 	m.hub.Publish(user, &protocol.Event{Kind: protocol.KindDeleted, Conversation: id})
 	m.announceStopped(user, running...)
-	m.stopRuntime(ctx, id)
-	if err := m.dirs.remove(id); err != nil {
-		m.log.WarnContext(ctx, "working directory not removed", "conversation", id, "error", err)
-	}
+	m.forget(ctx, id) // here at once; every node, this one too, does it again a little later
 	return nil
+}
+
+func (m *Manager) forget(ctx context.Context, conversation string) {
+	m.stopRuntime(ctx, conversation)
+	if err := m.dirs.remove(conversation); err != nil {
+		m.log.WarnContext(ctx, "working directory not removed", "conversation", conversation, "error", err)
+	}
 }
 
 func (m *Manager) stopRuntime(ctx context.Context, conversation string) {
@@ -82,7 +90,8 @@ type Message struct {
 }
 
 // Messages returns, oldest first, the limit messages that precede the message
-// with the id before, or the newest if that is empty. more says that there are older ones.
+// with the id before, or the newest if that is empty. It returns fewer if
+// they are very long. more says that there are older ones.
 func (m *Manager) Messages(ctx context.Context, user protocol.User, conversation, before string, limit int) (page []Message, more bool, err error) {
 	if _, err := m.store.Conversation(ctx, user, conversation); err != nil {
 		return nil, false, err
@@ -101,7 +110,8 @@ func (m *Manager) Messages(ctx context.Context, user protocol.User, conversation
 			page = append(page, Message{run, protocol.RoleUser})
 		}
 	}
-	for run, err := range m.runsBefore(ctx, user, conversation, turn, limit/2+1) {
+	size := 0
+	for run, err := range m.runsBefore(ctx, user, conversation, turn, min(limit/2+1, historyPage)) {
 		if err != nil {
 			return nil, false, err
 		}
@@ -110,6 +120,10 @@ func (m *Manager) Messages(ctx context.Context, user protocol.User, conversation
 		}
 		if page = append(page, Message{run, protocol.RoleUser}); len(page) > limit {
 			page, more = page[:limit], true
+			break
+		}
+		if size += run.Event(protocol.KindSnapshot).Size(); size > maxPageBytes {
+			more = run.Turn > 1
 			break
 		}
 	}

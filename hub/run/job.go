@@ -175,14 +175,15 @@ func (m *Manager) finish(j *job, run *protocol.Run) (queued bool) {
 	log := m.log.With("run", run.ID, "conversation", run.Conversation, "request_id", run.Prompt.RequestID)
 	for attempt := 0; ; attempt++ {
 		ctx, cancel := context.WithTimeout(m.ctx, storeTimeout)
-		queued, err := m.store.Finish(ctx, m.claimant.Node, run)
+		stored, err := m.store.Finish(ctx, m.claimant.Node, run)
 		cancel()
 		switch {
 		case err == nil:
+			run = stored.Run
 			j.stream.End(run)
 			m.metrics.ended.WithLabelValues(string(run.Status)).Inc()
 			log.Info("run ended", "status", run.Status, "duration", run.Answer.Outcome.Duration)
-			return queued
+			return stored.Queued
 		case errors.Is(err, ErrFenced), m.ctx.Err() != nil:
 			j.stream.Abandon()
 			log.Info("run given up", "error", err)

@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	// maxJobs bounds the runs that one node executes at once. Further prompts stay queued.
-	maxJobs = 10_000
+	// maxJobs bounds the runs that one node executes at once. Further prompts stay
+	// queued. It is about as many as the other nodes can end in time if this one dies.
+	maxJobs = 3000
 	// storeTimeout bounds one write. Writes outlive the request that asked for
 	// them, or a disconnect could come between storing a step and publishing it.
 	storeTimeout = 10 * time.Second
@@ -71,7 +72,10 @@ func New(cfg Config) *Manager {
 	m.ctx, m.stop = context.WithCancel(context.Background())
 	m.hub.OnSignal(m.signalled)
 	keeper := &leaseKeeper{Manager: m}
+	keeper.steadyUntil.Store(new(time.Time))
 	m.every(upkeepInterval, keeper.tick)
+	m.every(upkeepInterval, keeper.expire)
+	m.every(upkeepInterval, m.forgetDeleted())
 	m.every(upkeepInterval, m.checkpoint)
 	m.every(upkeepInterval, m.claimUnclaimed)
 	return m

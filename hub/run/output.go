@@ -168,14 +168,15 @@ func (o *output) argumentsLocked(c *toolCall, text string) {
 func (o *output) ToolRun(id string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if c := o.calls[id]; c != nil && o.runLocked(c) {
+	if c := o.calls[id]; c != nil && o.room >= 0 && o.runLocked(c) {
 		o.clocks.Go(func() { o.reportProgress(c) })
 	}
 }
 
-// runLocked moves a call on to running, and reports whether it did.
+// runLocked moves a call on to running, and reports whether it did. Every call
+// gets here before it ends, since this is when a Chat API client first hears of it.
 func (o *output) runLocked(c *toolCall) bool {
-	if c.status != protocol.ToolStarted || o.room < 0 {
+	if c.status != protocol.ToolStarted {
 		return false
 	}
 	o.argumentsLocked(c, c.joiner.rest())
@@ -217,7 +218,7 @@ func (o *output) ToolEnd(id, result string, failed bool) {
 	if c == nil || c.status == protocol.ToolEnded || !o.takeLocked(len(result)) {
 		return
 	}
-	o.runLocked(c) // a Chat API client first hears of a call when it runs
+	o.runLocked(c)
 	ended := c.state()
 	ended.Status, ended.Output, ended.Failed = protocol.ToolEnded, result, failed
 	o.endLocked(c, ended)
@@ -237,6 +238,7 @@ func (o *output) close() {
 	o.deltaLocked(protocol.KindText, nil, o.text.rest())
 	for _, c := range o.order {
 		if c.status != protocol.ToolEnded {
+			o.runLocked(c)
 			o.endLocked(c, c.state().Interrupted())
 		}
 	}

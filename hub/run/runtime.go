@@ -22,7 +22,8 @@ type Runtime interface {
 	Execute(ctx context.Context, req Request, out Output) (Result, error)
 
 	// Stop releases what the runtime keeps for a conversation between runs.
-	// It is called when the conversation is deleted, and after a scratch run.
+	// It is called on every node when the conversation is deleted, and after a
+	// scratch run. There may be nothing to release.
 	Stop(ctx context.Context, conversation string) error
 
 	// StopAll releases everything. It is called once, at shutdown.

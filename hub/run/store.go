@@ -15,6 +15,9 @@ const (
 	MaxOpenRuns = 512 // runs of one user that have not ended
 )
 
+// DeletionMemory is how long a node can be away and still learn which conversations were deleted.
+const DeletionMemory = 30 * 24 * time.Hour
+
 // ErrFenced says that a run is no longer the caller's: another node ended it,
 // or its conversation was deleted.
 var ErrFenced = errors.New("the run is no longer this node's")
@@ -47,6 +50,10 @@ type Conversations interface {
 	// DeleteConversation removes a conversation with its runs, and returns those that were running.
 	DeleteConversation(ctx context.Context, user protocol.User, id string) ([]Stopped, error)
 
+	// Deleted returns the conversations that were deleted from one time up to, but
+	// not at, another. It remembers them for [DeletionMemory].
+	Deleted(ctx context.Context, from, to time.Time) ([]string, error)
+
 	// Runs returns a conversation's runs before a turn, newest first.
 	Runs(ctx context.Context, user protocol.User, conversation string, before int64, limit int) ([]*protocol.Run, error)
 }
@@ -71,9 +78,9 @@ type Queue interface {
 	// with the same first event as an earlier one replaces it, so a retry is safe.
 	Checkpoint(ctx context.Context, node string, checkpoints []Checkpoint) error
 
-	// Finish stores a run's end and reports whether others are queued behind it.
-	// It returns [ErrFenced] unless the run is running and the node owns it.
-	Finish(ctx context.Context, node string, run *protocol.Run) (queued bool, err error)
+	// Finish stores a run's end, as cancelled if it was marked for that, and returns
+	// [ErrFenced] unless the run is running and the node owns it.
+	Finish(ctx context.Context, node string, run *protocol.Run) (Finished, error)
 }
 
 // Leases is the part of a Store that notices dead nodes. It goes by the store's clock.
@@ -84,10 +91,10 @@ type Leases interface {
 	// Disown takes a running run out of the node's lease.
 	Disown(ctx context.Context, node, run string) error
 
-	// Expire ends with the given outcome, and returns, runs that started more
-	// than a lease ago and that no lease covers. They keep their checkpoints' text.
+	// Expire ends with the given outcome, and returns, some of the runs that started
+	// more than a lease ago and that no lease covers. They keep their checkpoints' text.
 	// One that was marked for cancelling ends as cancelled.
-	Expire(ctx context.Context, lease time.Duration, outcome protocol.Outcome) ([]Owned, error)
+	Expire(ctx context.Context, lease time.Duration, outcome protocol.Outcome) ([]Expired, error)
 }
 
 // Approvals is the part of a Store that decides whose answer came first.
@@ -158,6 +165,12 @@ type Owned struct {
 	Run  *protocol.Run
 }
 
+// Expired is a run that Expire has ended, and the node that had it.
+type Expired struct {
+	Owned
+	Node string
+}
+
 // Cancellation asks for a run to be stopped.
 type Cancellation struct {
 	User         protocol.User
@@ -173,6 +186,12 @@ type Stopped struct {
 	Run   string
 	Node  string
 	Ended *protocol.Run
+}
+
+// Finished is a run as Finish stored it.
+type Finished struct {
+	Run    *protocol.Run
+	Queued bool // others wait behind it
 }
 
 // Checkpoint is the events of a run since its last checkpoint.

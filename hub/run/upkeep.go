@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/larkpal/larkpal/protocol"
@@ -13,7 +14,7 @@ const (
 	upkeepInterval = time.Second
 
 	// lease is how long a silent node keeps its runs. With one upkeepInterval for
-	// another node to notice, they end within seven seconds.
+	// another node to notice, that leaves three of the promised ten seconds to end them.
 	lease = 6 * time.Second
 	// renewTimeout leaves time for a second attempt within the lease.
 	renewTimeout = 2 * time.Second
@@ -95,6 +96,9 @@ func (m *Manager) claimUnclaimed() {
 // leaseKeeper keeps this node's runs alive, and ends those of nodes that are not.
 type leaseKeeper struct {
 	*Manager
+	steadyUntil atomic.Pointer[time.Time] // until when others' runs may be ended
+
+	// Only tick uses these.
 	reachedSince, reachedAt time.Time
 	strays                  map[string]bool // held at the last renewal, but not executing here
 }
@@ -107,11 +111,12 @@ func (k *leaseKeeper) tick() {
 	err := k.renew()
 	if err != nil {
 		k.reachedAt = time.Time{}
+		k.steadyUntil.Store(new(time.Time))
 		k.warn(err, "lease not renewed")
 		return
 	}
 	if k.reachedAt = began; began.Sub(k.reachedSince) >= expireAfter {
-		k.expire()
+		k.steadyUntil.Store(new(began.Add(renewTimeout)))
 	}
 }
 
@@ -150,13 +155,41 @@ func (k *leaseKeeper) renew() error {
 	return nil
 }
 
+// expire is a chore of its own, since a dead node with many runs takes a while.
 func (k *leaseKeeper) expire() {
-	ctx, cancel := context.WithTimeout(k.ctx, renewTimeout)
-	defer cancel()
-	expired, err := k.store.Expire(ctx, lease, outcomeOfLostNode)
-	for _, e := range expired {
-		k.log.Warn("run ended because its node is gone", "run", e.Run.ID, "conversation", e.Run.Conversation)
-		k.announceEnded(e.User, e.Run)
+	for time.Now().Before(*k.steadyUntil.Load()) {
+		ctx, cancel := context.WithTimeout(k.ctx, storeTimeout)
+		expired, err := k.store.Expire(ctx, lease, outcomeOfLostNode)
+		cancel()
+		if k.warn(err, "runs of dead nodes not ended"); len(expired) == 0 {
+			return
+		}
+		for _, e := range expired {
+			k.log.Warn("run ended because its node is gone", "run", e.Run.ID, "conversation", e.Run.Conversation, "node", e.Node)
+			k.announceEnded(e.User, e.Run)
+			k.hub.Signal(e.Node, e.Run.ID) // it may be alive, cut off from the store, and still calling tools
+		}
 	}
-	k.warn(err, "runs of dead nodes not ended")
+}
+
+// forgetDeleted returns the chore that clears this node of conversations deleted on any.
+func (m *Manager) forgetDeleted() func() {
+	var from time.Time
+	return func() {
+		ctx, cancel := context.WithTimeout(m.ctx, storeTimeout)
+		defer cancel()
+		now, err := m.store.Now(ctx)
+		if err != nil {
+			return
+		}
+		to := now.Add(-stopGrace - upkeepInterval) // by then their runs have let go
+		deleted, err := m.store.Deleted(ctx, from, to)
+		if err != nil {
+			return
+		}
+		for _, conversation := range deleted {
+			m.forget(ctx, conversation)
+		}
+		from = to
+	}
 }

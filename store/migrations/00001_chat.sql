@@ -24,7 +24,6 @@ CREATE TABLE runs (
     status          TEXT NOT NULL,
     seq             BIGINT NOT NULL,
     idempotency_key TEXT,
-    cancel_key      TEXT,
     created_at      BIGINT NOT NULL,
     started_at      BIGINT,
     changed_at      BIGINT NOT NULL, -- when status was last set
@@ -33,7 +32,7 @@ CREATE TABLE runs (
 );
 CREATE UNIQUE INDEX runs_by_turn ON runs (conversation_id, turn);
 CREATE UNIQUE INDEX runs_by_key ON runs (tenant, open_id, idempotency_key) WHERE idempotency_key IS NOT NULL;
-CREATE INDEX runs_by_cancel_key ON runs (conversation_id, cancel_key) WHERE cancel_key IS NOT NULL;
+CREATE INDEX runs_by_conversation ON runs (conversation_id, changed_at);
 CREATE INDEX runs_by_user ON runs (tenant, open_id, changed_at);
 CREATE INDEX runs_by_change ON runs (changed_at);
 
@@ -60,6 +59,21 @@ CREATE TABLE checkpoints (
     events    TEXT NOT NULL,
     PRIMARY KEY (run_id, first_seq)
 );
+
+-- Which run a cancel with this key was for, so that repeating it spares later ones.
+CREATE TABLE cancellations (
+    conversation_id TEXT NOT NULL REFERENCES conversations ON DELETE CASCADE,
+    idempotency_key TEXT NOT NULL,
+    run_id          TEXT NOT NULL, -- empty if there was none
+    PRIMARY KEY (conversation_id, idempotency_key)
+);
+
+-- Tells each node which working directories and processes to remove.
+CREATE TABLE deletions (
+    conversation_id TEXT PRIMARY KEY,
+    deleted_at      BIGINT NOT NULL
+);
+CREATE INDEX deletions_by_time ON deletions (deleted_at);
 
 -- What was asked is in the run's answer. This row only settles who answered first.
 CREATE TABLE approvals (

@@ -90,7 +90,8 @@ func (s suite) enqueue(conversation string, by *run.Claimant) *protocol.Run {
 func (s suite) run(id string) *protocol.Run { return must(s.store.Run(s.Context(), alice, id)) }
 
 func (s suite) finish(node string, r *protocol.Run) (bool, error) {
-	return s.store.Finish(s.Context(), node, r.Ended(protocol.Outcome{Reason: protocol.FinishStop}, r.Seq+1))
+	stored, err := s.store.Finish(s.Context(), node, r.Ended(protocol.Outcome{Reason: protocol.FinishStop}, r.Seq+1))
+	return stored.Queued, err
 }
 
 // checkpoint stores one text event for each piece, numbered from first.
@@ -131,6 +132,8 @@ func (s suite) conversations() {
 	s.checkpoint(nodeA.Node, running, 2, "x")
 	s.equal("deleting", must(s.store.DeleteConversation(ctx, alice, ids[0])), []run.Stopped{{Run: running.ID, Node: nodeA.Node}})
 	s.refused(protocol.CodeNotFound)(s.store.Run(ctx, alice, running.ID))
+	now := must(s.store.Now(ctx))
+	s.equal("deleted", [][]string{must(s.store.Deleted(ctx, time.Time{}, now)), must(s.store.Deleted(ctx, now, now.Add(time.Hour)))}, [][]string{{ids[0]}, nil})
 	s.checkpoint(nodeA.Node, running, 3, "y")
 	_, err = s.finish(nodeA.Node, running)
 	s.equal("its owner is fenced", errors.Is(err, run.ErrFenced), true)
@@ -155,7 +158,7 @@ func (s suite) lifeOfARun() {
 		ToolCalls: []protocol.ToolCall{{ID: "tc", Name: "t", Status: protocol.ToolEnded, Arguments: "{", Output: awkward, Elapsed: time.Second, Step: 1, ContentAt: 3}},
 	}
 	ended := final.Ended(protocol.Outcome{Reason: protocol.FinishLength, Usage: protocol.Usage{PromptTokens: 1, CompletionTokens: 2}, Duration: time.Minute}, 9)
-	s.equal("others are queued", must(s.store.Finish(ctx, nodeA.Node, ended)), false)
+	s.equal("what was stored", must(s.store.Finish(ctx, nodeA.Node, ended)), run.Finished{Run: ended})
 	stored := s.run(ended.ID)
 	s.equal("it ended after it started", stored.EndedAt.After(stored.StartedAt), true)
 	ended.EndedAt = stored.EndedAt
@@ -228,7 +231,14 @@ func (s suite) cancel() {
 	s.equal("the same key spares the next run", must(s.store.Cancel(ctx, oldest)) == nil, true)
 	oldest.Key = ""
 	s.equal("a queued run ends at once", must(s.store.Cancel(ctx, oldest)).Ended.Seq, protocol.SeqFenced)
+	oldest.Key = "found nothing"
 	s.equal("nothing is left", must(s.store.Cancel(ctx, oldest)) == nil, true)
+
+	later := s.enqueue(running.Conversation, &nodeA)
+	s.equal("that key spares a later run too", must(s.store.Cancel(ctx, oldest)) == nil, true)
+	must(s.store.Cancel(ctx, run.Cancellation{User: alice, Conversation: later.Conversation, Run: later.ID}))
+	must(s.finish(nodeA.Node, later))
+	s.equal("an end that comes after a cancel", s.run(later.ID).Status, protocol.StatusCancelled)
 }
 
 func (s suite) checkpoints() {
@@ -261,7 +271,7 @@ func (s suite) leases() {
 
 	must(s.store.Renew(ctx, nodeA.Node, 0))
 	must(s.store.Renew(ctx, nodeB.Node, time.Minute))
-	expired := slices.Concat(race(4, func() []run.Owned { return must(s.store.Expire(ctx, 0, lost)) })...)
+	expired := slices.Concat(race(4, func() []run.Expired { return must(s.store.Expire(ctx, 0, lost)) })...)
 	if len(expired) != 1 {
 		s.Fatalf("%d runs expired, want 1", len(expired))
 	}

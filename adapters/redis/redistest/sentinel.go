@@ -1,6 +1,7 @@
 package redistest
 
 import (
+	"errors"
 	"fmt"
 	"net/url"
 )
@@ -61,10 +62,17 @@ func (s *Sentinel) following() []string { return []string{"--replicaof", "127.0.
 
 // awaitReplica waits until the sentinel would promote the replica.
 func (s *Sentinel) awaitReplica() error {
-	if err := s.replica.await("master_link_status:up", "INFO", "replication"); err != nil {
-		return err
-	}
-	return s.sentinel.await("flags slave ", "SENTINEL", "REPLICAS", masterName)
+	return eventually(func() error {
+		// On a busy machine the sentinel may have failed over by itself.
+		if s.sentinel.says(" port "+s.replica.port+" ", "SENTINEL", "MASTER", masterName) == nil {
+			s.master, s.replica = s.replica, s.master
+		}
+		return errors.Join(
+			s.sentinel.says("flags master ", "SENTINEL", "MASTER", masterName),
+			s.sentinel.says("flags slave ", "SENTINEL", "REPLICAS", masterName),
+			s.replica.says("master_link_status:up", "INFO", "replication"),
+		)
+	})
 }
 
 // Failover kills the master and returns once the replica has been promoted. The

@@ -146,13 +146,15 @@ func (s *Server) Do(args ...any) (any, error) {
 
 // await waits until the reply to a command contains want.
 func (s *Server) await(want string, args ...any) error {
-	return eventually(func() error {
-		reply, err := s.Do(args...)
-		if err == nil && !strings.Contains(fmt.Sprint(reply), want) {
-			return fmt.Errorf("%v at %s lacks %q: %v", args, s.Addr(), want, reply)
-		}
-		return err
-	})
+	return eventually(func() error { return s.says(want, args...) })
+}
+
+func (s *Server) says(want string, args ...any) error {
+	reply, err := s.Do(args...)
+	if err == nil && !strings.Contains(fmt.Sprint(reply), want) {
+		return fmt.Errorf("%v at %s lacks %q: %v", args, s.Addr(), want, reply)
+	}
+	return err
 }
 
 func eventually(try func() error) (err error) {
