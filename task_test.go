@@ -3,12 +3,15 @@ package larkpal_test
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 
+	"github.com/larkpal/larkpal"
 	"github.com/larkpal/larkpal/http/chattest"
 )
 
@@ -208,4 +211,32 @@ func TestTaskLimits(t *testing.T) {
 		a.awaitTask("y", "status", "success")
 		equal(t, "most at once", w.mostAtOnce(), 3)
 	})
+}
+
+func TestTaskSettingsAreChecked(t *testing.T) {
+	t.Parallel()
+	for name, value := range map[string]string{
+		"LARKPAL_TASK_CONCURRENCY": "0", "LARKPAL_MAX_OPEN_TASKS": "0", "LARKPAL_TASK_TIMEOUT": "0s",
+		"LARKPAL_TASK_RETENTION": "0s", "LARKPAL_MAX_USER_SCHEDULES": "-1", "LARKPAL_SCHEDULE_MIN_INTERVAL": "0s",
+	} {
+		cfg, err := larkpal.LoadConfig(map[string]string{"HOME": t.TempDir(), name: value})
+		if err == nil {
+			cfg.Runtime, cfg.Log = scripted{script: echo}, slog.New(slog.DiscardHandler)
+			_, err = larkpal.New(t.Context(), cfg)
+		}
+		if err == nil || !strings.Contains(err.Error(), name) {
+			t.Errorf("%s=%s: got %v", name, value, err)
+		}
+	}
+}
+
+func TestTaskOnLarkPalAgent(t *testing.T) {
+	t.Parallel()
+	scratch := t.TempDir()
+	n := newAgentChat(t, nil, "LARKPAL_COMPLETION_CWD", scratch)
+	body := object{"taskId": "t", "prompt": `call workdir_write {"path":"out.json","content":"[42]"}`, "options": object{"resultFileName": "out.json"}}
+	equal(t, "the result", n.backend("POST", completionRoute, body).Want(http.StatusOK).Text("result"), "[42]")
+	left, err := os.ReadDir(scratch)
+	must(t, err)
+	equal(t, "directories left", len(left), 0)
 }

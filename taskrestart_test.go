@@ -64,6 +64,9 @@ func checkTasksOutlive(t *testing.T, replace func(*node, *taskWorker) *node) {
 	}})
 	waiting := old.completeAside(object{"taskId": "cut", "prompt": "hang too"})
 	w.await(t, "hang", "hang too")
+	chattest.Eventually(t, "the runs are recorded", func() bool {
+		return old.backend("GET", "/api/execute/b-0", nil).Text("runId") != "" && old.backend("GET", "/api/execute/cut", nil).Text("runId") != ""
+	})
 	old.stop()
 	contains(t, "a completion that was cut off", (<-waiting).Want(http.StatusInternalServerError).JSON, `{"code": 10008}`)
 
@@ -203,4 +206,16 @@ func TestTaskRetention(t *testing.T) {
 		must(t, db.QueryRow(`SELECT string_agg(title, ' ') FROM conversations`).Scan(&titles))
 		equal(t, "the conversations", fmt.Sprint(slices.Sorted(strings.FieldsSeq(titles))), "[bound hang hi hi]")
 	})
+}
+
+func TestTaskCallbackIsGivenUp(t *testing.T) {
+	t.Parallel()
+	down := receiveCallbacks(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) })
+	old := start(t, echo)
+	old.backend("POST", completionRoute, object{"taskId": "unheard", "prompt": "hi"}, "X-Callback-Url", down.url)
+	down.next()
+	old.stop()
+	_, err := sqliteOf(t, old).Exec(`UPDATE tasks SET callback_attempts = 35, callback_at = 0`)
+	must(t, err)
+	serve(t, old.cfg).awaitTask("unheard", "callback", "map[attempts:36 error:the receiver answered 502 status:failed]")
 }

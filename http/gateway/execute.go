@@ -81,7 +81,7 @@ func (a *TaskAPI) executeBatch(w http.ResponseWriter, r *http.Request) error {
 		unreadable := api.DecodeJSON(data, &item)
 		request, err := item.execution(r)
 		if err = cmp.Or(unreadable, err); err != nil {
-			return protocol.Errorf(protocol.CodeInvalid, "items[%d]: %v", i, err)
+			return task.ItemError(i, err)
 		}
 		requests = append(requests, request)
 	}

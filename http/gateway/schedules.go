@@ -3,6 +3,7 @@ package gateway
 import (
 	"cmp"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/gorilla/mux"
@@ -29,6 +30,7 @@ func readPlanEdit(w http.ResponseWriter, r *http.Request) (func(*task.Plan), err
 	if err := api.ReadJSON(w, r, &body); err != nil {
 		return nil, err
 	}
+	body.Cron = strings.TrimSpace(body.Cron)
 	at, err := time.Parse(time.RFC3339, body.RunAt)
 	if err != nil && body.RunAt != "" {
 		return nil, protocol.Errorf(protocol.CodeInvalid, "runAt must be a time with its offset, such as 2030-01-31T09:00:00+08:00")

@@ -150,7 +150,7 @@ func (m *Manager) Wait(ctx context.Context, id string, giveUp <-chan struct{}) (
 			return nil, ctx.Err()
 		case <-giveUp:
 			// A node stops as soon as its last run has ended, which may be this one.
-			if t, err = m.Task(ctx, id); err == nil && t.Run != "" {
+			if t, err = m.Task(ctx, id); err == nil && t.Status == Running {
 				err = m.advance(ctx, t)
 			}
 			if err != nil {

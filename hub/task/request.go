@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -66,17 +67,20 @@ func (m *Manager) SubmitBatch(ctx context.Context, id string, concurrency int, r
 		if err == nil && slices.ContainsFunc(drafts, func(d Draft) bool { return d.ID == r.ID }) {
 			err = invalid("an earlier item has the taskId %q", r.ID)
 		}
-		if public := *protocol.Public(err); public.Code == protocol.CodeInvalid || public.Code == protocol.CodeNotFound {
-			public.Message = fmt.Sprintf("items[%d]: %s", i, public.Message)
-			err = &public
-		}
 		if err != nil {
-			return nil, err
+			return nil, ItemError(i, err)
 		}
 		draft.Batch, draft.Group = id, Group{"batch " + id, min(cmp.Or(concurrency, DefaultConcurrency), MaxBatch)}
 		drafts = append(drafts, draft)
 	}
 	return m.add(ctx, drafts)
+}
+
+// ItemError says which item of a batch an error is about.
+func ItemError(index int, err error) error {
+	public := *protocol.Public(err)
+	public.Message = fmt.Sprintf("items[%d]: %s", index, public.Message)
+	return errors.Join(&public, err) // the cause is for the log
 }
 
 func (m *Manager) draft(ctx context.Context, r Request) (Draft, error) {

@@ -8,6 +8,7 @@
 package task
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -127,8 +128,8 @@ func failure(err error) Outcome { return Outcome{Status: Failed, Error: protocol
 // the model said on its way from tool to tool.
 func lastWords(answer protocol.Answer) string {
 	text := answer.Content
-	for i := len(answer.ToolCalls) - 1; i >= 0; i-- {
-		at := min(answer.ToolCalls[i].ContentAt, len(text))
+	for _, call := range slices.Backward(answer.ToolCalls) {
+		at := min(call.ContentAt, len(text))
 		if strings.TrimSpace(text[at:]) != "" {
 			return strings.TrimLeft(text[at:], "\n")
 		}

@@ -80,7 +80,7 @@ func (t Timing) parse() (cron.Schedule, *time.Location, error) {
 	if strings.Contains(t.Cron, "TZ=") {
 		return nil, nil, invalid("the time zone goes in timezone, not in the cron line")
 	}
-	line, err := cronParser.Parse("TZ=UTC " + strings.TrimSpace(t.Cron))
+	line, err := cronParser.Parse("TZ=UTC " + t.Cron)
 	if err != nil {
 		return nil, nil, invalid("the cron line cannot be read: %v", err)
 	}
