@@ -8,7 +8,9 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/larkpal/larkpal/http/chattest"
 	"github.com/larkpal/larkpal/hub/run"
 )
 
@@ -74,4 +76,18 @@ func TestAttachments(t *testing.T) {
 		}
 	}
 	contains(t, "what was stored", alice.Do("GET", "/api/chat/sessions", nil).JSON, `{"sessions": []}`)
+}
+
+func TestAbandonedScratchDirectoriesAreRemoved(t *testing.T) {
+	t.Parallel()
+	scratch := t.TempDir()
+	for name, age := range map[string]time.Duration{"run_aaaaaaaaaaaaaaaa": 25 * time.Hour, "run_bbbbbbbbbbbbbbbb": time.Hour, "the operator's": 25 * time.Hour} {
+		must(t, os.Mkdir(filepath.Join(scratch, name), 0o700))
+		must(t, os.Chtimes(filepath.Join(scratch, name), time.Time{}, time.Now().Add(-age)))
+	}
+	start(t, echo, "LARKPAL_COMPLETION_CWD", scratch)
+	chattest.Eventually(t, "only the old run's is gone", func() bool {
+		left, _ := os.ReadDir(scratch)
+		return fmt.Sprint(left) == "[d run_bbbbbbbbbbbbbbbb/ d the operator's/]"
+	})
 }

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/larkpal/larkpal/hub"
 	"github.com/larkpal/larkpal/store"
 )
 
@@ -74,16 +75,7 @@ func (s *Server) every(interval time.Duration, chore func(context.Context) error
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
-		for ticks := time.Tick(interval); ; {
-			select {
-			case <-ticks:
-			case <-ctx.Done():
-				return
-			}
-			round, cancel := context.WithTimeout(ctx, choreTimeout)
-			_ = chore(round) // the next round makes it good, and the run manager reports an outage
-			cancel()
-		}
+		hub.Chore{Do: chore, Interval: interval, Timeout: choreTimeout, Failure: "upkeep of the database failed"}.Repeat(ctx, s.log)
 	}()
 	s.onClose(func() error {
 		stop()

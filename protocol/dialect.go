@@ -53,8 +53,8 @@ func appendField(buf []byte, lead, text string) []byte {
 	return append(append(append(buf, '"'), text...), '"')
 }
 
-// wireTime is RFC 3339 in UTC with a fixed number of digits, so that times sort as text.
-func wireTime(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }
+// WireTime is how clients see a time: RFC 3339 in UTC, with a fixed number of digits, so that times sort as text.
+func WireTime(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }
 
 func orNull(s string) *string {
 	if s == "" {

@@ -13,7 +13,7 @@ type GatewaySession struct {
 
 // NewGatewaySession converts a conversation.
 func NewGatewaySession(c *Conversation) GatewaySession {
-	return GatewaySession{c.ID, c.Title, wireTime(c.CreatedAt), wireTime(c.UpdatedAt), orNull(c.ActiveRun)}
+	return GatewaySession{c.ID, c.Title, WireTime(c.CreatedAt), WireTime(c.UpdatedAt), orNull(c.ActiveRun)}
 }
 
 // GatewayMessage is a prompt or an answer as the Chat API shows it.
@@ -39,10 +39,10 @@ type gatewayAttachment struct {
 func NewGatewayMessage(r *Run, role Role) GatewayMessage {
 	m := GatewayMessage{ID: MessageID(r.ID, role), Run: r.ID, Role: role, Channel: r.Prompt.Channel, Status: r.Status}
 	if role == RoleAssistant {
-		m.Content, m.CreatedAt, m.gatewayAnswer = r.Answer.Content, wireTime(cmp.Or(r.StartedAt, r.EndedAt)), newGatewayAnswer(r)
+		m.Content, m.CreatedAt, m.gatewayAnswer = r.Answer.Content, WireTime(cmp.Or(r.StartedAt, r.EndedAt)), newGatewayAnswer(r)
 		return m
 	}
-	m.Content, m.CreatedAt = r.Prompt.Text, wireTime(r.CreatedAt)
+	m.Content, m.CreatedAt = r.Prompt.Text, WireTime(r.CreatedAt)
 	for _, a := range r.Prompt.Attachments {
 		m.Attachments = append(m.Attachments, gatewayAttachment(a))
 	}
@@ -111,7 +111,7 @@ type gatewayApproval struct {
 }
 
 func newGatewayApproval(a *Approval) gatewayApproval {
-	return gatewayApproval{a.ID, a.ToolCall, a.ToolName, a.input(), a.Questions, wireTime(a.ExpiresAt), a.Decision}
+	return gatewayApproval{a.ID, a.ToolCall, a.ToolName, a.input(), a.Questions, WireTime(a.ExpiresAt), a.Decision}
 }
 
 type gatewayUsage struct {

@@ -33,7 +33,7 @@ func EstablishedFrame(socketID string, now time.Time) []byte {
 	return Marshal(frame{Type: "connection.established", Data: struct {
 		Session    string `json:"session_id"`
 		ServerTime string `json:"server_time"`
-	}{socketID, wireTime(now)}})
+	}{socketID, WireTime(now)}})
 }
 
 // PingFrame asks the client for a pong.
@@ -106,7 +106,7 @@ type socketPrompt struct {
 }
 
 func newSocketPrompt(r *Run) socketPrompt {
-	return socketPrompt{MessageID(r.ID, RoleUser), RoleUser, r.Prompt.Text, r.Prompt.Channel, wireTime(r.CreatedAt), r.Prompt.Attachments}
+	return socketPrompt{MessageID(r.ID, RoleUser), RoleUser, r.Prompt.Text, r.Prompt.Channel, WireTime(r.CreatedAt), r.Prompt.Attachments}
 }
 
 type socketStart struct {
@@ -117,7 +117,7 @@ type socketStart struct {
 }
 
 func newSocketStart(r *Run) socketStart {
-	return socketStart{MessageID(r.ID, RoleAssistant), r.Conversation, r.Answer.Model, wireTime(r.StartedAt)}
+	return socketStart{MessageID(r.ID, RoleAssistant), r.Conversation, r.Answer.Model, WireTime(r.StartedAt)}
 }
 
 type socketToolCall struct {
@@ -175,7 +175,7 @@ type socketApproval struct {
 }
 
 func newSocketApproval(a *Approval) socketApproval {
-	return socketApproval{a.ID, a.ToolCall, a.ToolName, a.input(), a.Questions, wireTime(a.ExpiresAt), a.Decision}
+	return socketApproval{a.ID, a.ToolCall, a.ToolName, a.input(), a.Questions, WireTime(a.ExpiresAt), a.Decision}
 }
 
 type socketSnapshot struct {
@@ -229,5 +229,5 @@ type socketConversation struct {
 }
 
 func newSocketConversation(c *Conversation) socketConversation {
-	return socketConversation{c.ID, c.Title, wireTime(c.CreatedAt), wireTime(c.UpdatedAt), orNull(c.ActiveRun)}
+	return socketConversation{c.ID, c.Title, WireTime(c.CreatedAt), WireTime(c.UpdatedAt), orNull(c.ActiveRun)}
 }

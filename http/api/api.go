@@ -12,6 +12,7 @@ import (
 	"log/slog"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -144,7 +145,7 @@ func DecodeJSON(data []byte, value any) error {
 	case isMistyped && mistyped.Field == "":
 		return protocol.Errorf(protocol.CodeInvalid, "the request must be a JSON object")
 	case isMistyped:
-		return protocol.Errorf(protocol.CodeInvalid, "%s has the wrong type", mistyped.Field)
+		return protocol.Errorf(protocol.CodeInvalid, "%s has the wrong type", mistyped.Field[strings.LastIndex(mistyped.Field, ".")+1:])
 	default:
 		return protocol.Errorf(protocol.CodeInvalid, "malformed JSON: %v", err)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/larkpal/larkpal/http/api"
 	"github.com/larkpal/larkpal/http/auth"
 	"github.com/larkpal/larkpal/hub/task"
+	"github.com/larkpal/larkpal/protocol"
 )
 
 // TaskAPI serves completions, executions and scheduled tasks. All exported fields are required.
@@ -109,5 +110,5 @@ func stamp(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}
-	return t.UTC().Format("2006-01-02T15:04:05.000Z")
+	return protocol.WireTime(t)
 }

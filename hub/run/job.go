@@ -43,7 +43,9 @@ func (m *Manager) claim(conversation string) {
 	defer cancel()
 	owned, err := m.store.Claim(ctx, conversation, m.claimant)
 	if owned == nil {
-		m.warn(err, "queued run not started")
+		if err != nil && m.ctx.Err() == nil {
+			m.log.Warn("queued run not started yet", "conversation", conversation, "error", err)
+		}
 		m.release()
 		return
 	}

@@ -71,13 +71,7 @@ func New(cfg Config) *Manager {
 	}
 	m.ctx, m.stop = context.WithCancel(context.Background())
 	m.hub.OnSignal(m.signalled)
-	keeper := &leaseKeeper{Manager: m}
-	keeper.steadyUntil.Store(new(time.Time))
-	m.every(upkeepInterval, keeper.tick)
-	m.every(upkeepInterval, keeper.expire)
-	m.every(upkeepInterval, m.forgetDeleted())
-	m.every(upkeepInterval, m.checkpoint)
-	m.every(upkeepInterval, m.claimUnclaimed)
+	m.startUpkeep()
 	return m
 }
 

@@ -1,12 +1,14 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
 	"sync/atomic"
 	"time"
 
+	"github.com/larkpal/larkpal/hub"
 	"github.com/larkpal/larkpal/protocol"
 )
 
@@ -31,31 +33,24 @@ var outcomeOfLostNode = protocol.Outcome{
 	Error:  protocol.Errorf(protocol.CodeUnavailable, "the server that was writing this answer went away"),
 }
 
-// every does a chore now and then at each interval, until the manager stops.
-func (m *Manager) every(interval time.Duration, chore func()) {
-	m.upkeep.Go(func() {
-		ticker := time.NewTicker(interval)
-		defer ticker.Stop()
-		for {
-			chore()
-			select {
-			case <-ticker.C:
-			case <-m.ctx.Done():
-				return
-			}
-		}
-	})
-}
-
-// warn logs a failure that a later chore will make good.
-func (m *Manager) warn(err error, message string) {
-	if err != nil && m.ctx.Err() == nil {
-		m.log.Warn(message, "error", err)
+func (m *Manager) startUpkeep() {
+	keeper := &leaseKeeper{Manager: m}
+	keeper.steadyUntil.Store(new(time.Time))
+	for _, chore := range []hub.Chore{
+		{Do: keeper.keep, Timeout: renewTimeout, Failure: "lease not renewed"},
+		{Do: keeper.expire, Failure: "runs of dead nodes not ended"},
+		{Do: m.checkpoint, Failure: "answers not checkpointed"},
+		{Do: m.claimUnclaimed, Failure: "queue not read"},
+		{Do: m.forgetDeleted(), Failure: "deleted conversations not read"},
+		{Do: m.dirs.sweepScratch, Interval: time.Hour, Failure: "scratch directories not swept"},
+	} {
+		chore.Interval, chore.Timeout = cmp.Or(chore.Interval, upkeepInterval), cmp.Or(chore.Timeout, storeTimeout)
+		m.upkeep.Go(func() { chore.Repeat(m.ctx, m.log) })
 	}
 }
 
 // checkpoint stores what all running answers have gained, in one write.
-func (m *Manager) checkpoint() {
+func (m *Manager) checkpoint(ctx context.Context) error {
 	m.mu.Lock()
 	jobs := slices.DeleteFunc(slices.Collect(maps.Values(m.jobs)), func(j *job) bool { return j.stream == nil })
 	m.mu.Unlock()
@@ -69,28 +64,24 @@ func (m *Manager) checkpoint() {
 		return len(events) == 0
 	})
 	if len(checkpoints) == 0 {
-		return
+		return nil
 	}
-	ctx, cancel := context.WithTimeout(m.ctx, storeTimeout)
-	defer cancel()
 	if err := m.store.Checkpoint(ctx, m.claimant.Node, checkpoints); err != nil {
-		m.warn(err, "answers not checkpointed")
-		return
+		return err
 	}
 	for i, c := range checkpoints {
 		jobs[i].stream.Saved(c.Events[len(c.Events)-1].Seq)
 	}
+	return nil
 }
 
 // claimUnclaimed takes up prompts that a stopped, dead or full node left queued.
-func (m *Manager) claimUnclaimed() {
-	ctx, cancel := context.WithTimeout(m.ctx, storeTimeout)
-	defer cancel()
+func (m *Manager) claimUnclaimed(ctx context.Context) error {
 	conversations, err := m.store.Unclaimed(ctx, unclaimedBatch)
-	m.warn(err, "queue not read")
 	for _, conversation := range conversations {
 		m.claim(conversation)
 	}
+	return err
 }
 
 // leaseKeeper keeps this node's runs alive, and ends those of nodes that are not.
@@ -98,35 +89,32 @@ type leaseKeeper struct {
 	*Manager
 	steadyUntil atomic.Pointer[time.Time] // until when others' runs may be ended
 
-	// Only tick uses these.
+	// Only keep uses these.
 	reachedSince, reachedAt time.Time
 	strays                  map[string]bool // held at the last renewal, but not executing here
 }
 
-func (k *leaseKeeper) tick() {
+func (k *leaseKeeper) keep(ctx context.Context) error {
 	began := time.Now()
 	if began.Sub(k.reachedAt) > lease/2 {
 		k.reachedSince = began
 	}
-	err := k.renew()
-	if err != nil {
+	if err := k.renew(ctx); err != nil {
 		k.reachedAt = time.Time{}
 		k.steadyUntil.Store(new(time.Time))
-		k.warn(err, "lease not renewed")
-		return
+		return err
 	}
 	if k.reachedAt = began; began.Sub(k.reachedSince) >= expireAfter {
 		k.steadyUntil.Store(new(began.Add(renewTimeout)))
 	}
+	return nil
 }
 
 // renew also makes up for lost signals: it learns of cancelled and fenced runs.
-func (k *leaseKeeper) renew() error {
+func (k *leaseKeeper) renew(ctx context.Context) error {
 	k.mu.Lock()
 	jobs := maps.Clone(k.jobs) // first, so that each of them was claimed before the store is asked
 	k.mu.Unlock()
-	ctx, cancel := context.WithTimeout(k.ctx, renewTimeout)
-	defer cancel()
 	if len(jobs) == 0 {
 		_, err := k.store.Now(ctx) // an idle node writes nothing, but must know that the store is there
 		return err
@@ -140,7 +128,9 @@ func (k *leaseKeeper) renew() error {
 		switch j := jobs[h.Run]; {
 		case j == nil && k.strays[h.Run]:
 			// Its claim was committed, but the reply never came.
-			k.warn(k.store.Disown(ctx, k.claimant.Node, h.Run), "stray run not given up")
+			if err := k.store.Disown(ctx, k.claimant.Node, h.Run); err != nil {
+				return err
+			}
 		case j == nil:
 			strays[h.Run] = true
 		case h.Cancelled:
@@ -156,13 +146,11 @@ func (k *leaseKeeper) renew() error {
 }
 
 // expire is a chore of its own, since a dead node with many runs takes a while.
-func (k *leaseKeeper) expire() {
+func (k *leaseKeeper) expire(ctx context.Context) error {
 	for time.Now().Before(*k.steadyUntil.Load()) {
-		ctx, cancel := context.WithTimeout(k.ctx, storeTimeout)
 		expired, err := k.store.Expire(ctx, lease, outcomeOfLostNode)
-		cancel()
-		if k.warn(err, "runs of dead nodes not ended"); len(expired) == 0 {
-			return
+		if len(expired) == 0 {
+			return err
 		}
 		for _, e := range expired {
 			k.log.Warn("run ended because its node is gone", "run", e.Run.ID, "conversation", e.Run.Conversation, "node", e.Node)
@@ -170,26 +158,26 @@ func (k *leaseKeeper) expire() {
 			k.hub.Signal(e.Node, e.Run.ID) // it may be alive, cut off from the store, and still calling tools
 		}
 	}
+	return nil
 }
 
 // forgetDeleted returns the chore that clears this node of conversations deleted on any.
-func (m *Manager) forgetDeleted() func() {
+func (m *Manager) forgetDeleted() func(context.Context) error {
 	var from time.Time
-	return func() {
-		ctx, cancel := context.WithTimeout(m.ctx, storeTimeout)
-		defer cancel()
+	return func(ctx context.Context) error {
 		now, err := m.store.Now(ctx)
 		if err != nil {
-			return
+			return err
 		}
 		to := now.Add(-stopGrace - upkeepInterval) // by then their runs have let go
 		deleted, err := m.store.Deleted(ctx, from, to)
 		if err != nil {
-			return
+			return err
 		}
 		for _, conversation := range deleted {
 			m.forget(ctx, conversation)
 		}
 		from = to
+		return nil
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/larkpal/larkpal/protocol"
 )
@@ -19,6 +20,22 @@ type workdirs struct{ sessions, scratch string }
 
 func (w workdirs) remove(conversation string) error {
 	return os.RemoveAll(filepath.Join(w.sessions, conversation))
+}
+
+// sweepScratch removes the directories that runs left when their node was killed.
+// It goes by age, since other nodes on this machine may use the same folder.
+func (w workdirs) sweepScratch(context.Context) error {
+	const abandonedAfter = 24 * time.Hour
+	entries, err := os.ReadDir(w.scratch)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		if info, statErr := entry.Info(); statErr == nil && protocol.IsID(protocol.RunPrefix, entry.Name()) && time.Since(info.ModTime()) > abandonedAfter {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(w.scratch, entry.Name())))
+		}
+	}
+	return err
 }
 
 // workdir is the working directory of one run. Most runs never ask for it, and cost the disk nothing.

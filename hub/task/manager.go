@@ -88,21 +88,7 @@ func (m *Manager) Close() error {
 // every does a chore now, at each interval and whenever the bell rings, until Close.
 func (m *Manager) every(interval time.Duration, bell hub.Bell, chore func(context.Context) error, complaint string) {
 	m.workers.Go(func() {
-		failing := false
-		for ticks := time.Tick(interval); m.ctx.Err() == nil; {
-			ctx, cancel := context.WithTimeout(m.ctx, stepTimeout)
-			err := chore(ctx)
-			cancel()
-			if !failing { // an outage is worth one line
-				m.warn(err, complaint)
-			}
-			failing = err != nil
-			select {
-			case <-ticks:
-			case <-bell:
-			case <-m.ctx.Done():
-			}
-		}
+		hub.Chore{Do: chore, Interval: interval, Bell: bell, Timeout: stepTimeout, Failure: complaint}.Repeat(m.ctx, m.log)
 	})
 }
 
