@@ -1,0 +1,127 @@
+package claudecode
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/larkpal/larkpal/adapters/sandbox"
+	"github.com/larkpal/larkpal/protocol"
+)
+
+// The shell is lent to the CLI in place of its own Bash tool, whose commands
+// would share the CLI's network and could read its environment.
+const (
+	shellTool   = "Bash"
+	shellServer = "larkpal"
+	lentShell   = "mcp__" + shellServer + "__" + shellTool
+
+	defaultShellTime = 2 * time.Minute
+	maxShellOutput   = 30_000
+)
+
+// publicName returns the name by which users and operators know a tool.
+func publicName(tool string) string {
+	if tool == lentShell {
+		return shellTool
+	}
+	return tool
+}
+
+type shell struct {
+	sandbox *sandbox.Sandbox // nil for a trusted user
+	policy  sandbox.Policy
+	dir     string
+	env     []string
+}
+
+// shellFor returns nil if the user may have no shell.
+func (r *Runtime) shellFor(user protocol.User, p *process, skills []string) *shell {
+	dir, home := p.settings.dir, p.folder.shellHome()
+	switch {
+	case slices.Contains(r.cfg.ShellUsers, user):
+		return &shell{dir: dir, env: environment(home, os.Getenv("PATH"))}
+	case r.cfg.Sandbox != nil:
+		policy := sandbox.Policy{Read: skills, Write: []string{dir, home}, Network: r.cfg.ShellNetwork}
+		return &shell{sandbox: r.cfg.Sandbox, policy: policy, dir: dir, env: environment(home, sandbox.Path)}
+	default:
+		return nil
+	}
+}
+
+func (s *shell) tool() lentTool {
+	description := "Runs a bash command and returns its output. Each command starts afresh in the working directory, " +
+		"and whatever it leaves running is stopped when it ends."
+	if s.sandbox != nil {
+		description += " It runs in a sandbox: keep files in the working directory, since /tmp is emptied after each command."
+		if !s.policy.Network {
+			description += " There is no network."
+		}
+	}
+	return lentTool{call: s.run, Tool: &mcp.Tool{Name: shellTool, Description: description, InputSchema: object{
+		"type": "object", "required": []string{"command"},
+		"properties": object{
+			"command":     object{"type": "string"},
+			"description": object{"type": "string", "description": "What the command does, in a few words for the user"},
+			"timeout": object{"type": "number", "description": fmt.Sprintf(
+				"In milliseconds; %d by default, and at most %d", defaultShellTime.Milliseconds(), maxToolTime.Milliseconds())},
+		},
+	}}}
+}
+
+func (s *shell) run(ctx context.Context, arguments json.RawMessage) (*mcp.CallToolResult, error) {
+	var call struct {
+		Command string
+		Timeout float64
+	}
+	// By exact name: a struct would also take "COMMAND", which is not what the user approved.
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(arguments, &fields) != nil || json.Unmarshal(fields["command"], &call.Command) != nil {
+		return nil, errors.New("command must be a string")
+	}
+	_ = json.Unmarshal(fields["timeout"], &call.Timeout) // it is optional
+	limit := cmp.Or(time.Duration(min(max(call.Timeout, 0), float64(maxToolTime.Milliseconds())))*time.Millisecond, defaultShellTime)
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("stopped after %v", limit))
+	defer cancel()
+
+	output := &clip{limit: maxShellOutput}
+	cmd := s.sandbox.Command(ctx, s.policy, s.dir, "bash", "-c", call.Command)
+	cmd.Env, cmd.Stdout, cmd.Stderr = s.env, output, output
+	if err := sandbox.Run(cmd); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+		return textResult(strings.TrimSpace(fmt.Sprintf("%s\n[%v]", output, cmp.Or(context.Cause(ctx), err))), true), nil
+	}
+	return textResult(cmp.Or(output.String(), "[no output]"), false), nil
+}
+
+// clip keeps the start and the end of what is written to it.
+type clip struct {
+	limit      int
+	head, tail []byte
+	dropped    int
+}
+
+func (c *clip) Write(p []byte) (int, error) {
+	n := min(len(p), c.limit/2-len(c.head))
+	c.head, c.tail = append(c.head, p[:n]...), append(c.tail, p[n:]...)
+	if excess := len(c.tail) - c.limit/2; excess > 0 {
+		c.tail, c.dropped = c.tail[excess:], c.dropped+excess
+	}
+	return len(p), nil
+}
+
+func (c *clip) String() string {
+	gap := ""
+	if c.dropped > 0 {
+		gap = fmt.Sprintf("\n[%d bytes left out]\n", c.dropped)
+	}
+	return strings.TrimRight(string(c.head)+gap+string(c.tail), "\n")
+}

@@ -1,0 +1,82 @@
+package sandbox
+
+import (
+	"os/exec"
+	"runtime"
+	"syscall"
+	"time"
+)
+
+// outputGrace is how long something that a program left running may hold its output open.
+const outputGrace = 250 * time.Millisecond
+
+// Process is a running program.
+type Process struct {
+	PID int
+
+	done chan struct{}
+	err  error
+}
+
+// Start runs a command until it exits, its context ends or this program dies,
+// however that happens. What the command has started is killed with it; outside
+// a sandbox, that leaves out whatever has moved to another process group.
+func Start(cmd *exec.Cmd) (*Process, error) {
+	// The keeper leads the process group, and kills it when its input is closed:
+	// by us, or by the kernel at our death.
+	keeper := exec.Command("/bin/sh", "-c", "trap '' HUP INT TERM; read -r _; kill -s KILL 0")
+	keeper.Env, keeper.SysProcAttr = []string{}, &syscall.SysProcAttr{Setpgid: true}
+	leash, err := keeper.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	if err := keeper.Start(); err != nil {
+		return nil, err
+	}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: keeper.Process.Pid}
+	cmd.Cancel, cmd.WaitDelay = leash.Close, outputGrace
+
+	p, started := &Process{done: make(chan struct{})}, make(chan error)
+	go func() {
+		defer close(p.done)
+		runtime.LockOSThread() // bubblewrap dies with the thread that started it
+		defer runtime.UnlockOSThread()
+		err := cmd.Start()
+		if started <- err; err == nil {
+			p.err = cmd.Wait()
+		}
+		leash.Close()
+		_ = keeper.Wait() // it always dies of its own signal
+	}()
+	if err := <-started; err != nil {
+		<-p.done
+		return nil, err
+	}
+	p.PID = cmd.Process.Pid
+	return p, nil
+}
+
+// Run is Start and then Wait.
+func Run(cmd *exec.Cmd) error {
+	p, err := Start(cmd)
+	if err != nil {
+		return err
+	}
+	return p.Wait()
+}
+
+// Wait returns what [exec.Cmd.Wait] did. It may be called any number of times.
+func (p *Process) Wait() error {
+	<-p.done
+	return p.err
+}
+
+// Exited reports whether Wait would return at once.
+func (p *Process) Exited() bool {
+	select {
+	case <-p.done:
+		return true
+	default:
+		return false
+	}
+}

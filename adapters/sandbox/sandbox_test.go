@@ -1,0 +1,45 @@
+package sandbox_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/larkpal/larkpal/adapters/claudecode/claudetest"
+	"github.com/larkpal/larkpal/adapters/sandbox"
+)
+
+func TestOpenRefusesAProgramThatFails(t *testing.T) {
+	if _, err := sandbox.Open(t.Context(), "false"); err == nil {
+		t.Error("false passed for bubblewrap")
+	}
+}
+
+func TestPolicies(t *testing.T) {
+	dir := t.TempDir()
+	for _, name := range []string{"plain", "secret"} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(name+" "), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	s, err := sandbox.Open(t.Context(), "bwrap", filepath.Join(dir, "secret"))
+	claudetest.Require(t, err)
+	plain := []string{filepath.Join(dir, "plain")}
+	for _, c := range []struct {
+		policy sandbox.Policy
+		want   string
+	}{
+		{sandbox.Policy{}, ""},
+		{sandbox.Policy{Read: plain}, "plain "},
+		{sandbox.Policy{Write: plain}, "plain writable"},
+		{sandbox.Policy{Host: true}, "plain writable"},
+	} {
+		var output strings.Builder
+		cmd := s.Command(t.Context(), c.policy, "/", "sh", "-c", `cat "$0/plain" "$0/secret"; [ -w "$0/plain" ] && printf writable; :`, dir)
+		cmd.Env, cmd.Stdout = []string{"PATH=" + sandbox.Path}, &output
+		if err := sandbox.Run(cmd); err != nil || output.String() != c.want {
+			t.Errorf("%+v gave %q, %v; want %q", c.policy, &output, err, c.want)
+		}
+	}
+}

@@ -1,0 +1,242 @@
+package larkpal_test
+
+import (
+	"bytes"
+	"fmt"
+	"image"
+	"image/png"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/larkpal/larkpal"
+	"github.com/larkpal/larkpal/adapters/claudecode/claudetest"
+	"github.com/larkpal/larkpal/adapters/sandbox"
+	"github.com/larkpal/larkpal/http/chattest"
+)
+
+// claudeChat is one user's conversation with the real CLI.
+type claudeChat struct {
+	*node
+	model   *claudetest.Server
+	alice   chattest.Client
+	session string
+}
+
+func claudeVariables(t testing.TB, model *claudetest.Server, more ...string) []string {
+	_, err := sandbox.Open(t.Context(), "bwrap")
+	claudetest.Require(t, err)
+	return append([]string{"ANTHROPIC_API_KEY", claudetest.Key, "ANTHROPIC_BASE_URL", model.URL, "LARKPAL_CC_PATH", claudetest.CLI(t)}, more...)
+}
+
+func newClaudeChat(t *testing.T, variables ...string) *claudeChat {
+	model := claudetest.NewServer(t)
+	return claudeChatAt(start(t, nil, claudeVariables(t, model, variables...)...), model)
+}
+
+func claudeChatAt(n *node, model *claudetest.Server) *claudeChat {
+	alice := n.user("alice")
+	return &claudeChat{n, model, alice, alice.NewSession()}
+}
+
+func (c *claudeChat) dir() string { return filepath.Join(c.cfg.Workspace, ".sessions", c.session) }
+
+// send posts a body, has the model give the replies, and returns the stored answer.
+func (c *claudeChat) send(body object, replies ...claudetest.Reply) chattest.Message {
+	c.t.Helper()
+	c.model.Will(replies...)
+	body["session_id"] = c.session
+	stream, err := c.alice.TryStream(body)
+	must(c.t, err)
+	defer stream.Close()
+	stream.Until("done")
+	return c.last()
+}
+
+func (c *claudeChat) say(prompt string, replies ...claudetest.Reply) chattest.Message {
+	c.t.Helper()
+	return c.send(object{"prompt": prompt}, replies...)
+}
+
+func (c *claudeChat) last() chattest.Message {
+	answers := c.alice.Answers(c.session)
+	return answers[len(answers)-1]
+}
+
+// use has the model call a tool, and returns the call as text.
+func (c *claudeChat) use(tool string, input object) string {
+	c.t.Helper()
+	return fmt.Sprint(c.say("go", claudetest.Use(tool, input)).ToolCalls)
+}
+
+func (c *claudeChat) has(what, text string, parts ...string) {
+	c.t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			c.t.Errorf("%s lacks %q: %.900s\n%s", what, part, text, strings.Join(c.warnings(), ""))
+		}
+	}
+}
+
+func (c *claudeChat) warnings() (lines []string) {
+	for line := range strings.Lines(c.log.String()) {
+		if strings.Contains(line, "WARN") {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+func (c *claudeChat) put(path, text string) string {
+	c.t.Helper()
+	must(c.t, os.MkdirAll(filepath.Dir(path), 0o700))
+	must(c.t, os.WriteFile(path, []byte(text), 0o600))
+	return path
+}
+
+// processes returns the private folders of the live CLIs.
+func (c *claudeChat) processes() []string {
+	folders, _ := filepath.Glob(filepath.Join(c.cfg.Workspace, ".claude-code", "*", "*"))
+	return folders
+}
+
+func TestClaudeChats(t *testing.T) {
+	t.Parallel()
+	c := newClaudeChat(t)
+	c.model.Will(claudetest.Reply{Thinking: "hmm", Text: "Hello Ada"})
+	first := c.alice.Ask(c.session, "I am Ada").Until("done").Data["usage"]
+	c.has("the answer", fmt.Sprint(c.last()), "Hello Ada hmm", "completed")
+	c.has("the usage", fmt.Sprint(first), "promptTokens:1000", "completionTokens:100", "costUsd")
+	process := fmt.Sprint(c.processes())
+
+	equal(t, "the second usage", fmt.Sprint(c.alice.Ask(c.session, "who am I?").Until("done").Data["usage"]), fmt.Sprint(first))
+	c.has("the context", c.model.Last().Body, "I am Ada", "Hello Ada")
+	equal(t, "the process", fmt.Sprint(c.processes()), process)
+	equal(t, "the tools", fmt.Sprint(c.model.Last().ToolNames()), "[AskUserQuestion Edit Glob Grep NotebookEdit Read Write mcp__larkpal__Bash]")
+
+	var picture bytes.Buffer
+	must(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 8, 8))))
+	files := []object{{"name": "a.png", "contentBase64": picture.Bytes()}, {"name": "notes.txt", "contentBase64": []byte("tulips")}}
+	c.send(object{"prompt": "look", "attachments": files}, claudetest.Use("Read", object{"file_path": "notes.txt"}))
+	c.has("the request", c.model.Last().Body, `"media_type":"image/png"`, filepath.Join(c.dir(), "notes.txt"), "tulips")
+
+	big := c.put(filepath.Join(c.dir(), "big.txt"), strings.Repeat(strings.Repeat("x", 999)+"\n", 8<<10))
+	answer := c.say("a 16 MB line", claudetest.Use("Read", object{"file_path": big, "limit": 1}), claudetest.Use("Write", object{"file_path": big, "content": "small"}))
+	data, _ := os.ReadFile(big)
+	equal(t, "the file and the answer", string(data)+" "+answer.Content, "small ok")
+
+	c.put(filepath.Join(c.cfg.Home, ".claude", "CLAUDE.md"), "You are a lighthouse.")
+	c.say("again")
+	c.has("the request", c.model.Last().Body, "You are a lighthouse.", "Hello Ada")
+
+	c.alice.Do("DELETE", "/api/chat/sessions/"+c.session, nil).Want(http.StatusNoContent)
+	equal(t, "processes after a delete", len(c.processes()), 0)
+}
+
+func TestClaudeAsksOnEveryDevice(t *testing.T) {
+	t.Parallel()
+	c := newClaudeChat(t)
+	phone := c.alice.Dial("channel=mobile")
+	decide := func(reply claudetest.Reply, decision object) string {
+		c.model.Will(reply)
+		stream := c.alice.Ask(c.session, "go")
+		decision["approval_id"] = phone.Until("chat.approval").Text("approval_id")
+		phone.Send("chat.approve", "req", decision)
+		phone.Until("chat.end")
+		stream.Until("done")
+		return fmt.Sprint(c.last().ToolCalls)
+	}
+	c.has("an allowed call", decide(claudetest.Use("Bash", object{"command": "echo $((6*7))x"}), object{"allow": true}), "42x", ":Bash")
+	c.has("a denied call", decide(claudetest.Use("mcp__larkpal__Bash", object{"command": "touch no"}), object{"allow": false}), "did not allow")
+	_, err := os.Stat(filepath.Join(c.dir(), "no"))
+	equal(t, "the denied command left no file", os.IsNotExist(err), true)
+
+	options := []object{{"label": "Tea", "description": "hot"}, {"label": "Milk", "description": "cold"}}
+	question := object{"questions": []object{{"question": "Which?", "header": "Drink", "multiSelect": false, "options": options}}}
+	c.has("a question", decide(claudetest.Use("AskUserQuestion", question), object{"allow": true, "answers": object{"Which?": "Cocoa"}}), "Cocoa")
+}
+
+func TestClaudeFailuresAndLimits(t *testing.T) {
+	t.Parallel()
+	c := newClaudeChat(t, "CLAUDE_MODEL", "sonnet", "LARKPAL_CC_MODELS", "haiku", "LARKPAL_CC_MAX_TURNS", "2")
+	failed := c.say("hi", claudetest.Fail(http.StatusUnauthorized, "bad key "+claudetest.Key))
+	c.has("a refused key", fmt.Sprint(failed.Status, failed.Error), "error", "60003", "[key]")
+	equal(t, "its text", failed.Content, "")
+
+	for _, fault := range []claudetest.Fault{claudetest.Drop, claudetest.ErrorEvent} {
+		answer := c.say("hi", claudetest.Reply{Text: "a false start", Fault: fault}, claudetest.Say("the answer"))
+		equal(t, fmt.Sprint("the text after fault ", fault), answer.Content, "the answer")
+	}
+
+	glob := claudetest.Use("Glob", object{"pattern": "*"})
+	limited := c.send(object{"prompt": "hi", "options": object{"maxTurns": 50}}, glob, glob, glob, glob)
+	equal(t, "the turn limit", fmt.Sprint(limited.FinishReason, len(limited.ToolCalls)), "tool_calls2")
+
+	c.has("a flag as a model", fmt.Sprint(c.send(object{"prompt": "hi", "options": object{"model": "--tools=default"}}).Error), "60002")
+	c.has("a budget", fmt.Sprint(c.send(object{"prompt": "hi", "options": object{"maxBudgetUsd": 0.0001}}, glob, glob).Error), "budget")
+	equal(t, "a budget below what earlier runs spent", c.send(object{"prompt": "hi", "options": object{"model": "haiku", "maxBudgetUsd": 0.01}}, glob).Content, "ok")
+	c.has("the model", c.model.Last().Model, "haiku")
+}
+
+func TestClaudeWatchdog(t *testing.T) {
+	t.Parallel()
+	c := newClaudeChat(t, "LARKPAL_CC_WATCHDOG", "2", "LARKPAL_CC_IDLE_TIMEOUT", "1")
+	c.has("a stall", fmt.Sprint(c.say("hi", claudetest.Reply{Text: "so", Fault: claudetest.Stall}).Error), "silent")
+	chattest.Eventually(t, "a new process answers", func() bool { return c.say("hi").Content == "ok" })
+	chattest.Eventually(t, "the idle process is gone", func() bool { return len(c.processes()) == 0 })
+}
+
+func TestClaudeKeepsContextAcrossEvictionAndNodes(t *testing.T) {
+	t.Parallel()
+	model, cluster := claudetest.NewServer(t), newCluster(t)
+	variables := claudeVariables(t, model, "LARKPAL_CC_MAX_PROCESSES", "1")
+	c := claudeChatAt(cluster.node(nil, variables...), model)
+	elsewhere := *c
+	elsewhere.alice = c.alice.At(cluster.node(nil, variables...).url)
+
+	c.say("first-prompt", claudetest.Say("first-answer"))
+	claudeChatAt(c.node, model).say("another conversation")
+	equal(t, "the processes", len(c.processes()), 1)
+	c.say("second-prompt", claudetest.Say("second-answer"))
+	c.has("the context after eviction", model.Last().Body, "first-prompt", "first-answer")
+	elsewhere.say("third-prompt", claudetest.Say("third-answer"))
+	c.has("the context on another node", model.Last().Body, "first-answer", "second-answer")
+	c.say("back")
+	c.has("the context on the first node", model.Last().Body, "second-answer", "third-prompt", "third-answer")
+}
+
+func TestClaudeCompletionReturnsItsResultFile(t *testing.T) {
+	t.Parallel()
+	c := newClaudeChat(t)
+	c.model.Will(claudetest.Use("Bash", object{"command": "true"}), claudetest.Use("Write", object{"file_path": "out.json", "content": `{"flower":"tulip"}`}))
+	body := object{"taskId": "t1", "prompt": "work", "options": object{"resultFileName": "out.json"}}
+	response := c.anonymous().Do("POST", "/api/agent/completion", body, "X-Internal-Secret", secret).Want(http.StatusOK)
+	c.has("the result", string(response.Body), "tulip")
+	c.has("the denial", c.model.Last().Body, "nobody is there")
+	equal(t, "the processes", len(c.processes()), 0)
+}
+
+func TestClaudeThatCannotStart(t *testing.T) {
+	t.Parallel()
+	old := filepath.Join(t.TempDir(), "claude")
+	must(t, os.WriteFile(old, []byte("#!/bin/sh\necho '2.1.99 (Claude Code)'\n"), 0o700))
+	for want, given := range map[string][2]string{
+		"ANTHROPIC_API_KEY":      {"ANTHROPIC_API_KEY", ""},
+		"ANTHROPIC_BASE_URL":     {"ANTHROPIC_BASE_URL", "nowhere"},
+		"LARKPAL_CC_PATH":        {"LARKPAL_CC_PATH", old + "-missing"},
+		"or later is needed":     {"LARKPAL_CC_PATH", old},
+		"LARKPAL_CC_SHELL_USERS": {"LARKPAL_CC_SHELL_USERS", "alice"},
+	} {
+		vars := map[string]string{
+			"HOME": t.TempDir(), "LARKPAL_RUNTIME": "claude-code", "ANTHROPIC_API_KEY": "dummy", "ANTHROPIC_BASE_URL": "http://127.0.0.1", "LARKPAL_CC_PATH": old,
+		}
+		vars[given[0]] = given[1]
+		cfg, err := larkpal.LoadConfig(vars)
+		must(t, err)
+		if _, err = larkpal.New(t.Context(), cfg); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("with %v, the error is %v", given, err)
+		}
+	}
+}
