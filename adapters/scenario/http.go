@@ -20,7 +20,7 @@ func (p *Provider) get(ctx context.Context, name string) ([]byte, error) {
 		return nil, err
 	}
 	req.Header.Set("Accept", "application/json")
-	res, err := p.client.Do(req)
+	res, err := p.client(ctx).Do(req)
 	if err != nil {
 		return nil, errors.Unwrap(err) // without the URL, which may have a key in it
 	}
@@ -35,14 +35,24 @@ func (p *Provider) get(ctx context.Context, name string) ([]byte, error) {
 	}
 }
 
-// guarded adds headers to each request, and bounds each response.
+// client returns a client for one fetch.
+func (p *Provider) client(ctx context.Context) *http.Client {
+	return &http.Client{
+		Transport:     guarded{ctx, p.transport, p.headers},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }, // it would take the headers along
+	}
+}
+
+// guarded adds headers to each request, and bounds each response. Requests end
+// with ctx, also those with which the MCP SDK takes leave of a silent server.
 type guarded struct {
+	ctx     context.Context
 	next    http.RoundTripper
 	headers map[string]string
 }
 
 func (g guarded) RoundTrip(req *http.Request) (*http.Response, error) {
-	req = req.Clone(req.Context())
+	req = req.Clone(g.ctx)
 	for name, value := range g.headers {
 		req.Header.Set(name, value)
 	}

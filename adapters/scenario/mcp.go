@@ -18,10 +18,10 @@ const codeResourceNotFound = -32002
 // readResource reads larkpal://scenarios/{name} in a session of its own, which leaves none to keep alive.
 func (p *Provider) readResource(ctx context.Context, name string) ([]byte, error) {
 	var transport sdk.Transport = &sdk.StreamableClientTransport{
-		Endpoint: p.address.String(), HTTPClient: p.client, DisableStandaloneSSE: true, MaxRetries: -1,
+		Endpoint: p.address.String(), HTTPClient: p.client(ctx), DisableStandaloneSSE: true, MaxRetries: -1,
 	}
 	if kit.TransportOf(p.address) == "sse" {
-		transport = &sdk.SSEClientTransport{Endpoint: p.address.String(), HTTPClient: p.client}
+		transport = &sdk.SSEClientTransport{Endpoint: p.address.String(), HTTPClient: p.client(ctx)}
 	}
 	session, err := sdk.NewClient(&sdk.Implementation{Name: "larkpal", Version: "1"}, nil).Connect(ctx, transport, nil)
 	if err != nil {

@@ -24,7 +24,7 @@ const (
 type Provider struct {
 	address   *url.URL
 	transport *http.Transport
-	client    *http.Client
+	headers   map[string]string
 	// fetch returns a scenario's JSON, or errUnknown.
 	fetch func(p *Provider, ctx context.Context, name string) ([]byte, error)
 
@@ -41,7 +41,7 @@ var errUnknown = errors.New("no such scenario")
 
 // New returns a provider of a kind, http or mcp, that sends headers with each request. Close it after use.
 func New(kind, address string, headers map[string]string) (*Provider, error) {
-	p := &Provider{transport: http.DefaultTransport.(*http.Transport).Clone(), cache: map[string]cached{}}
+	p := &Provider{headers: headers, transport: http.DefaultTransport.(*http.Transport).Clone(), cache: map[string]cached{}}
 	switch kind {
 	case "http":
 		p.fetch = (*Provider).get
@@ -54,10 +54,6 @@ func New(kind, address string, headers map[string]string) (*Provider, error) {
 	if p.address, err = url.Parse(address); err != nil || p.address.Hostname() == "" || p.address.Scheme != "http" && p.address.Scheme != "https" {
 		// Not err, which quotes the URL and so perhaps a key.
 		return nil, fmt.Errorf("the type %s needs a base URL such as https://agents.example.com/api", kind)
-	}
-	p.client = &http.Client{
-		Transport:     guarded{p.transport, headers},
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }, // it would take the headers along
 	}
 	return p, nil
 }
