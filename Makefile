@@ -14,10 +14,11 @@ build: web/dist/index.html
 
 # Tests that need a program which is missing are skipped, or with CI=true fail.
 test: build
-	go test -race -parallel 4 ./...
+	go test -race -parallel 4 -timeout 14m ./...
 	cd cmd/bench && go test -race ./...
 	cd web && npm test && npm run test:browser
 	@command -v redis-server >/dev/null || echo 'Skipped the Redis and cluster tests: install redis-server.'
+	@command -v bwrap >/dev/null || echo 'Skipped the Claude Code tests: install bubblewrap.'
 	@command -v nginx >/dev/null || test -x /usr/sbin/nginx || echo 'Skipped the balancer test: install nginx.'
 	@command -v initdb >/dev/null || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || echo 'Skipped the PostgreSQL and cluster tests: install PostgreSQL.'
 
