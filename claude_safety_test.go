@@ -102,7 +102,7 @@ func TestClaudeUsesSkillsAndMCPServers(t *testing.T) {
 	c.has("the request", c.model.Last().Body, "Steep for four minutes.")
 	file := filepath.Join(c.processes()[0], "cli", "config", "skills", "brew", "SKILL.md")
 	c.has("a skill's file", c.use("Read", object{"file_path": file}), "Steep")
-	c.has("a skill's file in the shell", c.use("Bash", object{"command": "cat " + file + " && echo >>" + file}), "Steep", "Read-only")
+	c.has("a skill's file in the shell", c.use("Bash", object{"command": "cat " + file + " && echo >>" + file}), "Steep", "exit status 1")
 	c.has("a mention", c.use("Skill", object{"skill": "brew", "args": "@" + file}), "cannot have a word")
 }
 

@@ -180,6 +180,17 @@ func TestClaudeFailuresAndLimits(t *testing.T) {
 	c.has("the model", c.model.Last().Model, "haiku")
 }
 
+func TestClaudeFollowsAScenario(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	must(t, os.WriteFile(filepath.Join(dir, "reader.json"), []byte(`{"systemPrompt": "Only read.", "tools": ["G*"], "maxTurns": 1}`), 0o600))
+	c := newClaudeChat(t, "LARKPAL_AGENT_SCENARIO_DIRS", dir, "LARKPAL_CC_APPROVE_TOOLS", "none")
+	answer := c.send(object{"prompt": "hi", "options": object{"scenario": "reader", "maxTurns": 9}}, claudetest.Use("Bash", object{"command": "true"}))
+	c.has("the request", c.model.Last().Body, "Only read.")
+	c.has("a tool that is not offered", fmt.Sprint(answer.ToolCalls), "isError:true")
+	equal(t, "the tools and the end", fmt.Sprint(c.model.Last().ToolNames(), answer.FinishReason), "[Glob Grep]tool_calls")
+}
+
 func TestClaudeWatchdog(t *testing.T) {
 	t.Parallel()
 	c := newClaudeChat(t, "LARKPAL_CC_WATCHDOG", "2", "LARKPAL_CC_IDLE_TIMEOUT", "1")

@@ -66,15 +66,17 @@ func (f folder) project() string      { return f.join("cli", "config", "projects
 func (f folder) shellHome() string    { return f.join("shell") }
 func (f folder) serverHome() string   { return f.join("mcp") }
 
-func (f folder) furnish(s settings) error {
+// furnish returns the real paths of the skills, to which it has made links.
+func (f folder) furnish(s settings) (skills []string, _ error) {
 	var errs []error
 	for _, dir := range []string{f.skills(), f.project(), f.shellHome(), f.serverHome()} {
 		errs = append(errs, os.MkdirAll(dir, 0o700))
 	}
 	for _, skill := range s.kit.Skills {
-		errs = append(errs, os.Symlink(skill.Dir, filepath.Join(f.skills(), skill.Name)))
+		dir, err := realPath(skill.Dir)
+		skills, errs = append(skills, dir), append(errs, err, os.Symlink(dir, filepath.Join(f.skills(), skill.Name)))
 	}
-	return errors.Join(append(errs, os.WriteFile(f.systemPrompt(), []byte(s.systemPrompt), 0o600))...)
+	return skills, errors.Join(append(errs, os.WriteFile(f.systemPrompt(), []byte(s.systemPrompt), 0o600))...)
 }
 
 // launch starts a process with the conversation's stored transcript.
@@ -95,7 +97,8 @@ func (r *Runtime) launch(ctx context.Context, req run.Request, s settings) (_ *p
 			err = fmt.Errorf("start Claude Code: %w", err)
 		}
 	}()
-	if err := f.furnish(s); err != nil {
+	skills, err := f.furnish(s)
+	if err != nil {
 		return nil, err
 	}
 	resume, err := p.transcript.restore(ctx, req.Blobs)
@@ -107,12 +110,9 @@ func (r *Runtime) launch(ctx context.Context, req run.Request, s settings) (_ *p
 		sessionFlag = "--resume="
 	}
 
-	skills := []string{f.skills()}
-	for _, skill := range s.kit.Skills {
-		skills = append(skills, skill.Dir)
-	}
 	// The CLI puts a long tool result beside the transcript, for the model to read in parts.
-	p.bounds = bounds{dir: s.dir, skills: f.skills(), readable: append([]string{filepath.Join(f.project(), session)}, skills[1:]...)}
+	p.bounds = bounds{dir: s.dir, skills: f.skills(), readable: append([]string{filepath.Join(f.project(), session)}, skills...)}
+	skills = append(skills, f.skills())
 
 	cmd := r.cfg.Sandbox.Command(p.ctx,
 		sandbox.Policy{Read: append([]string{r.cfg.Path}, skills...), Write: []string{s.dir, f.cliHome()}, Network: true}, s.dir,

@@ -163,8 +163,8 @@ func (p *pool) dismiss(chosen func(*seat) bool) {
 	}
 }
 
-// close ends all processes, and reports whether it was the first to.
-func (p *pool) close() (first bool) {
+// drain ends all processes, and reports whether it was the first to.
+func (p *pool) drain() (first bool) {
 	p.mu.Lock()
 	first, p.closed = !p.closed, true
 	p.mu.Unlock()

@@ -175,7 +175,7 @@ func (r *Runtime) Execute(ctx context.Context, req run.Request, out run.Output) 
 
 // StopAll implements [run.Runtime].
 func (r *Runtime) StopAll(context.Context) error {
-	if !r.pool.close() {
+	if !r.drain() {
 		return nil
 	}
 	return errors.Join(r.proxy.close(), r.state.close())
