@@ -177,8 +177,11 @@ func TestKitRemovesOldVersionsOfSkills(t *testing.T) {
 		must(t, os.Chtimes(dir, time.Time{}, time.Now().Add(-25*time.Hour)))
 	}
 	n = serve(t, n.cfg)
-	left, err := filepath.Glob(filepath.Join(filepath.Dir(dirs[0]), "*"))
-	must(t, err)
+	var left []string
+	chattest.Eventually(t, "one is gone", func() bool {
+		left, _ = filepath.Glob(filepath.Join(filepath.Dir(dirs[0]), "*"))
+		return len(left) < len(dirs)
+	})
 	wantKit(t, "what is left", left, []string{min(dirs[1], dirs[2]), max(dirs[1], dirs[2])})
 
 	must(t, os.RemoveAll(filepath.Dir(dirs[0])))

@@ -50,14 +50,8 @@ func (s *Server) startKits(ctx context.Context, cfg *Config) error {
 	credentials := &gateway.Credentials{Auth: s.auth, Vault: vault, Log: s.log}
 	s.apis = append(s.apis, skills.Mount, credentials.Mount)
 
-	sweep := func(ctx context.Context) error {
-		if err := outfitter.Skills().Sweep(ctx); err != nil {
-			s.log.WarnContext(ctx, "old versions of skills were not removed", "error", err)
-		}
-		return nil
-	}
-	s.every(skillSweepInterval, sweep)
-	return sweep(ctx)
+	s.every(skillSweepInterval, outfitter.Skills().Sweep)
+	return nil
 }
 
 // openScenarios returns the folders of a local provider, or else a remote one.

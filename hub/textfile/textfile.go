@@ -7,8 +7,10 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/simplifiedchinese"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -16,12 +18,25 @@ import (
 
 // Decode returns text as UTF-8, without a byte order mark. Bytes that stand for no character become U+FFFD.
 func Decode(data []byte) string {
-	unmarked := unicode.UTF8
-	if !utf8.Valid(data) {
-		unmarked = simplifiedchinese.GB18030
+	text := decode(data, unicode.UTF8)
+	if !utf8.Valid(data) { // it may still be UTF-8 that was cut in the middle of a character
+		if chinese := decode(data, simplifiedchinese.GB18030); damage(chinese) < damage(text) {
+			return chinese
+		}
 	}
-	text, _, _ := transform.Bytes(unicode.BOMOverride(unmarked.NewDecoder()), data) // these decoders replace, and never fail
-	return string(text)
+	return text
+}
+
+func decode(data []byte, unmarked encoding.Encoding) string {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(unmarked.NewDecoder()), data) // decoders replace what they cannot read
+	return strings.ToValidUTF8(string(text), "\uFFFD")                              // but after a UTF-8 mark nothing is decoded
+}
+
+func damage(text string) int { return strings.Count(text, "\uFFFD") }
+
+// IsText reports whether what Decode returned was text to begin with. A few damaged characters pass.
+func IsText(decoded string) bool {
+	return !strings.Contains(decoded, "\x00") && damage(decoded) <= 1+len(decoded)/20
 }
 
 // Read decodes a file of at most limit bytes. Its errors are of type [*fs.PathError].

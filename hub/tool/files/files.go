@@ -16,6 +16,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/gabriel-vasile/mimetype"
+
+	"github.com/larkpal/larkpal/hub/textfile"
 )
 
 // MaxSize bounds the bytes of a file that is read or written.
@@ -58,9 +60,9 @@ func Read(dir, name string, offset, limit int) (string, error) {
 	if err != nil {
 		return "", explain(name, err)
 	}
-	text, ok := Decode(data)
+	text := textfile.Decode(data)
 	switch {
-	case !ok:
+	case !textfile.IsText(text):
 		return "", fmt.Errorf("%q is a binary file (%s, %d bytes), and only text can be read", name, mimetype.Detect(data), len(data))
 	case offset < 0 || offset > len(text):
 		return "", fmt.Errorf("the offset must be from 0 to %d", len(text))
