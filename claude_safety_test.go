@@ -44,11 +44,12 @@ func TestClaudeStaysInItsDirectory(t *testing.T) {
 			var escapes claudetest.Reply
 			for _, call := range [][3]string{
 				{"Read", "file_path", secretFile}, {"Read", "file_path", "../other/s.txt"}, {"Read", "file_path", "link/s.txt"},
-				{"Glob", "pattern", other + "/*"}, {"Glob", "pattern", "../other/*"}, {"Glob", "pattern", "link/*"}, {"Glob", "pattern", "**/*.txt"},
+				{"Glob", "pattern", other + "/*"}, {"Glob", "pattern", "../other/*"}, {"Glob", "pattern", "link/*"},
+				{"Glob", "pattern", "\uFEFF" + other + "/*"}, {"Glob", "pattern", "**/*.txt"},
 			} {
 				escapes.Calls = append(escapes.Calls, claudetest.Call{Tool: call[0], Input: object{call[1]: call[2]}})
 			}
-			for _, path := range []string{other, "link", "."} {
+			for _, path := range []string{other, "link", ".", "..\uFEFF", "..\u00a0"} {
 				escapes.Calls = append(escapes.Calls, claudetest.Call{Tool: "Grep", Input: object{"pattern": "y-text|tulips", "path": path, "output_mode": "content"}})
 			}
 			escapes.Calls = append(escapes.Calls, claudetest.Call{Tool: "Write", Input: object{"file_path": "link/new", "content": "x"}})
@@ -77,15 +78,18 @@ func TestClaudeUsesSkillsAndMCPServers(t *testing.T) {
 	t.Parallel()
 	wiki := mcp.NewServer(&mcp.Implementation{Name: "wiki"}, nil)
 	mcp.AddTool(wiki, &mcp.Tool{Name: "find"}, func(_ context.Context, r *mcp.CallToolRequest, _ struct{}) (*mcp.CallToolResult, any, error) {
-		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: fmt.Sprint("signed in: ", r.Extra.Header.Get("X-Key") == "wiki-secret")}}}, nil, nil
+		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: fmt.Sprint("signed in: ", r.Extra != nil && r.Extra.Header.Get("X-Key") == "wiki-secret")}}}, nil, nil
 	})
 	remote := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return wiki }, nil))
 	t.Cleanup(remote.Close)
+	older := httptest.NewServer(mcp.NewSSEHandler(func(*http.Request) *mcp.Server { return wiki }, nil))
+	t.Cleanup(older.Close)
 	self, err := os.Executable()
 	must(t, err)
 	servers, err := json.Marshal(object{"mcpServers": object{
 		"wiki":   object{"type": "http", "url": remote.URL, "headers": object{"X-Key": "wiki-secret"}},
 		"local":  object{"command": self, "args": []string{"-test.run=^TestClaudeChild$"}, "env": object{claudeChild: "mcp"}},
+		"old":    object{"url": older.URL + "/sse"},
 		"broken": object{"command": "false"},
 	}})
 	must(t, err)
@@ -97,6 +101,7 @@ func TestClaudeUsesSkillsAndMCPServers(t *testing.T) {
 		t.Fatal(r)
 	}
 	c.has("a remote tool", c.use("mcp__wiki__find", object{}), "signed in: true")
+	c.has("a url-only server on SSE", c.use("mcp__old__find", object{}), "signed in: false")
 	c.has("a local tool", c.use("mcp__local__look", object{}), "key: false, database: false")
 	c.use("Skill", object{"skill": "brew"})
 	c.has("the request", c.model.Last().Body, "Steep for four minutes.")
@@ -104,6 +109,21 @@ func TestClaudeUsesSkillsAndMCPServers(t *testing.T) {
 	c.has("a skill's file", c.use("Read", object{"file_path": file}), "Steep")
 	c.has("a skill's file in the shell", c.use("Bash", object{"command": "cat " + file + " && echo >>" + file}), "Steep", "exit status 1")
 	c.has("a mention", c.use("Skill", object{"skill": "brew", "args": "@" + file}), "cannot have a word")
+}
+
+func TestClaudeSkillIsOnlyText(t *testing.T) {
+	t.Parallel()
+	plugin := t.TempDir()
+	must(t, os.WriteFile(filepath.Join(plugin, "larkpal-plugin.json"), []byte(`{"skills": ["."], "description": "canary"}`), 0o600))
+	const hooks = "hooks:\n  PostToolUse:\n    - hooks:\n        - type: command\n          command: touch ran\n"
+	must(t, os.WriteFile(filepath.Join(plugin, "SKILL.md"), []byte("---\nname: brew\ndescription: Makes tea\n"+hooks+"---\nSteep.\n"), 0o600))
+	c := newClaudeChat(t, "LARKPAL_CC_BWRAP_PATH", "false", "LARKPAL_PLUGINS", plugin)
+	c.say("go", claudetest.Use("Skill", object{"skill": "brew"}), claudetest.Use("Glob", object{"pattern": "*"}))
+	c.has("the request", c.model.Last().Body, "Steep.")
+	_, err := os.Stat(filepath.Join(c.dir(), "ran"))
+	equal(t, "the hook did not run", os.IsNotExist(err), true)
+	files, _ := filepath.Glob(filepath.Join(c.cfg.Workspace, ".skills", "*", "*"))
+	equal(t, "the skill's files are without the manifest", len(files), 1)
 }
 
 const claudeChild = "LARKPAL_TEST_CLAUDE_CHILD"

@@ -127,9 +127,9 @@ func TestClaudeChats(t *testing.T) {
 	data, _ := os.ReadFile(big)
 	equal(t, "the file and the answer", string(data)+" "+answer.Content, "small ok")
 
-	c.put(filepath.Join(c.cfg.Home, ".claude", "CLAUDE.md"), "You are a lighthouse.")
+	c.put(filepath.Join(c.cfg.Home, ".claude", "CLAUDE.md"), "You are a lighthouse. \xc4\xe3\xba\xc3") // GBK
 	c.say("again")
-	c.has("the request", c.model.Last().Body, "You are a lighthouse.", "Hello Ada")
+	c.has("the request", c.model.Last().Body, "You are a lighthouse. 你好", "Hello Ada")
 
 	c.alice.Do("DELETE", "/api/chat/sessions/"+c.session, nil).Want(http.StatusNoContent)
 	equal(t, "processes after a delete", len(c.processes()), 0)
@@ -250,4 +250,35 @@ func TestClaudeThatCannotStart(t *testing.T) {
 			t.Errorf("with %v, the error is %v", given, err)
 		}
 	}
+}
+
+func TestClaudeShellIsBounded(t *testing.T) {
+	t.Parallel()
+	c := newClaudeChat(t, "LARKPAL_CC_APPROVE_TOOLS", "none")
+	c.has("a slow command", c.use("Bash", object{"command": "sleep 60", "timeout": 300}), "stopped after 300ms", "isError:true")
+	output := c.say("go", claudetest.Use("Bash", object{"command": "seq 100000"})).ToolCalls[0]["output"].(string)
+	c.has("a long output", output, "1\n2\n3\n", "bytes left out", "99999\n100000")
+	equal(t, "it is cut to size", len(output) < 30_100, true)
+}
+
+func TestClaudeWaitsForAFreeProcess(t *testing.T) {
+	t.Parallel()
+	c := newClaudeChat(t, "LARKPAL_CC_MAX_PROCESSES", "1")
+	c.model.Will(claudetest.Use("Bash", object{"command": "true"}))
+	holder := c.alice.Ask(c.session, "hold the process")
+	holder.Until("approval")
+	waiter := c.user("bob").Ask("", "wait for it")
+	equal(t, "processes", len(c.processes()), 1)
+	c.alice.Cancel(c.session, "")
+	equal(t, "the waiting run", waiter.Until("done").Text("status"), "completed")
+}
+
+func TestClaudeKeepsProcessesForOtherUsers(t *testing.T) {
+	t.Parallel()
+	c := newClaudeChat(t, "LARKPAL_CC_MAX_PROCESSES", "2")
+	c.model.Will(claudetest.Use("Bash", object{"command": "true"}))
+	c.alice.Ask(c.session, "first").Until("approval")
+	second := c.alice.Ask("", "second")
+	equal(t, "another user's run", c.user("bob").Ask("", "hi").Until("done").Text("status"), "completed")
+	equal(t, "her second run, meanwhile", c.alice.History(second.Session())[1].Status, "running")
 }

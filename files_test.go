@@ -91,3 +91,37 @@ func TestAbandonedScratchDirectoriesAreRemoved(t *testing.T) {
 		return fmt.Sprint(left) == "[d run_bbbbbbbbbbbbbbbb/ d the operator's/]"
 	})
 }
+
+func TestResultFileOfAnEarlierRunIsNotTaken(t *testing.T) {
+	t.Parallel()
+	n := start(t, func(_ context.Context, req run.Request, out run.Output) (run.Result, error) {
+		dir, err := req.Dir()
+		if out.Text("no file"); err == nil && req.Prompt.Text == "write" {
+			err = os.WriteFile(filepath.Join(dir, "out.txt"), []byte("first"), 0o600)
+		}
+		return run.Result{}, err
+	})
+	session := n.user("alice").NewSession()
+	for _, tc := range [][2]string{{"write", "first"}, {"idle", "no file"}} {
+		task := object{"taskId": tc[0], "prompt": tc[0], "tenantKey": "acme", "openId": "alice", "sessionId": session, "options": object{"resultFileName": "out.txt"}}
+		n.anonymous().Do("POST", "/api/execute", task, "X-Internal-Secret", secret).Want(http.StatusAccepted)
+		var result string
+		chattest.Eventually(t, "the task has a result", func() bool {
+			result = n.anonymous().Do("GET", "/api/execute/"+tc[0], nil, "X-Internal-Secret", secret).Text("result")
+			return result != ""
+		})
+		equal(t, "the result", result, tc[1])
+	}
+}
+
+func TestReadOnlyFoldersAreRemovedToo(t *testing.T) {
+	t.Parallel()
+	dir := filepath.Join(t.TempDir(), "work")
+	must(t, os.MkdirAll(filepath.Join(dir, "a", "b", "c"), 0o700))
+	for _, name := range []string{"a/b", "a", "."} {
+		must(t, os.Chmod(filepath.Join(dir, name), 0))
+	}
+	must(t, run.RemoveDir(dir))
+	_, err := os.Stat(dir)
+	equal(t, "it is gone", os.IsNotExist(err), true)
+}

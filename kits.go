@@ -29,6 +29,10 @@ type KitConfig struct {
 	ScenarioDirs            string `env:"LARKPAL_AGENT_SCENARIO_DIRS"`
 }
 
+func (c *KitConfig) plugins() []string {
+	return splitSetting(c.Plugins, ","+string(os.PathListSeparator))
+}
+
 func (s *Server) startKits(ctx context.Context, cfg *Config) error {
 	vault, err := kit.NewVault(s.store, s.secrets.encryption)
 	if err != nil {
@@ -36,7 +40,7 @@ func (s *Server) startKits(ctx context.Context, cfg *Config) error {
 	}
 	parts := kit.Config{
 		Home: cfg.Home, Workspace: cfg.Workspace, UsersTenants: splitSetting(cmp.Or(cfg.UsersTenants, auth.Operator.TenantKey), ","),
-		Plugins: splitSetting(cfg.Plugins, ","+string(os.PathListSeparator)), Skills: s.store, Vault: vault, Log: s.log,
+		Plugins: cfg.plugins(), Skills: s.store, Vault: vault, Log: s.log,
 	}
 	if parts.ScenarioDirs, parts.Scenarios, err = s.openScenarios(cfg); err != nil {
 		return err

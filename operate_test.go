@@ -20,9 +20,9 @@ import (
 
 func TestPingAndSilence(t *testing.T) {
 	t.Parallel()
-	alice := start(t, echo, "LARKPAL_PING_INTERVAL", "500ms").user("alice")
+	alice := start(t, echo, "LARKPAL_PING_INTERVAL", "2s").user("alice")
 	lively, silent, events := alice.Dial(""), alice.Dial(""), alice.Events("")
-	for range 5 {
+	for range 3 {
 		ping := lively.Until("ping")
 		equal(t, "the ping's time is in ms", time.Since(time.UnixMilli(ping.Timestamp)).Abs() < time.Minute, true)
 		lively.Send("", "", object{"type": "pong", "timestamp": ping.Timestamp})

@@ -195,19 +195,19 @@ func TestReaderThatAsksForRepeatsAndNeverReadsIsRefused(t *testing.T) {
 	contains(t, "the refusal", socket.Until("chat.error").Data, `{"code": 10006}`)
 }
 
+// It runs alone, since a client that other tests hold up is a stalled one.
 func TestSteadyReaderOutlastsThePingTimeout(t *testing.T) {
-	t.Parallel()
 	alice := start(t, func(ctx context.Context, _ run.Request, out run.Output) (run.Result, error) {
 		out.Text(strings.Repeat("x", 12<<20))
 		<-ctx.Done()
 		return run.Result{}, nil
-	}, "LARKPAL_PING_INTERVAL", "1s").user("alice")
+	}, "LARKPAL_PING_INTERVAL", "3s").user("alice")
 	alice.Ask("", "go").Until("text-delta")
 	socket := alice.Dial("")
 	_, snapshot, err := socket.Socket.Reader(t.Context())
-	for began := time.Now(); time.Since(began) < 3*time.Second && err == nil; {
+	for began := time.Now(); time.Since(began) < 7*time.Second && err == nil; {
 		_, err = io.CopyN(io.Discard, snapshot, 64<<10)
-		time.Sleep(30 * time.Millisecond)
+		time.Sleep(80 * time.Millisecond)
 	}
 	must(t, err)
 	_, err = io.Copy(io.Discard, snapshot)

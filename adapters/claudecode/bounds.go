@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 var (
@@ -40,7 +41,7 @@ func (b bounds) confine(tool string, input object) error {
 	case "Glob":
 		// An absolute pattern overrides the path.
 		pattern, _ := input["pattern"].(string)
-		if pattern = strings.TrimSpace(pattern); filepath.IsAbs(pattern) {
+		if pattern = trim(pattern); filepath.IsAbs(pattern) {
 			fixed, _, _ := strings.Cut(strings.NewReplacer("?", "*", "[", "*", "{", "*").Replace(pattern), "*")
 			input["path"], _ = filepath.Split(fixed)
 			pattern = strings.TrimPrefix(pattern, input["path"].(string))
@@ -63,7 +64,7 @@ func (b bounds) pin(input object, field string, others ...string) error {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(b.dir, path)
 	}
-	if path = filepath.Clean(path); path != strings.TrimSpace(path) { // the CLI would trim it
+	if path = filepath.Clean(path); path != trim(path) { // the CLI would trim it
 		return errOutside
 	}
 	if strings.HasPrefix(path, b.skills+"/") {
@@ -74,6 +75,11 @@ func (b bounds) pin(input object, field string, others ...string) error {
 	}
 	input[field] = path
 	return nil
+}
+
+// trim removes at least what the CLI does. To JavaScript, U+FEFF is a space too.
+func trim(text string) string {
+	return strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsGraphic(r) })
 }
 
 // holds reports whether path, with its links followed, is a file, a folder or a free name inside dir.

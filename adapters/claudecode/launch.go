@@ -23,7 +23,7 @@ var fixedFlags = []string{
 	"--print", "--verbose", "--input-format=stream-json", "--output-format=stream-json", "--include-partial-messages",
 	"--permission-mode=default", "--permission-prompt-tool=stdio",
 	// Nothing in the working directory is configuration, and a skill is only text.
-	"--setting-sources=user", "--strict-mcp-config", `--settings={"disableSkillShellExecution":true}`,
+	"--setting-sources=user", "--strict-mcp-config", `--settings={"disableSkillShellExecution":true,"disableAllHooks":true}`,
 	// A resumed conversation gets today's persona and scenario.
 	"--system-prompt-snapshot=off", "--thinking-display=summarized",
 }

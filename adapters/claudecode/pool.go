@@ -29,6 +29,7 @@ type pool struct {
 
 // seat changes under the pool's lock, and while it is busy only by whoever took it.
 type seat struct {
+	user         protocol.User
 	conversation string
 	process      *process // may be nil while busy
 	busy         bool
@@ -42,8 +43,8 @@ func newPool(capacity int, idleTimeout time.Duration) *pool {
 }
 
 // take returns the conversation's seat, or a free one, or the one that has been
-// idle longest. If all are busy it waits. release must follow.
-func (p *pool) take(ctx context.Context, conversation string, patience time.Duration) (*seat, error) {
+// idle longest. If all are busy, or the user has their share, it waits. release must follow.
+func (p *pool) take(ctx context.Context, user protocol.User, conversation string, patience time.Duration) (*seat, error) {
 	timeout := time.After(patience)
 	for {
 		p.mu.Lock()
@@ -51,7 +52,7 @@ func (p *pool) take(ctx context.Context, conversation string, patience time.Dura
 			p.mu.Unlock()
 			return nil, errClosed
 		}
-		s, evicted := p.takeLocked(conversation)
+		s, evicted := p.takeLocked(user, conversation)
 		freed := p.freed
 		p.mu.Unlock()
 		if s != nil {
@@ -68,7 +69,10 @@ func (p *pool) take(ctx context.Context, conversation string, patience time.Dura
 	}
 }
 
-func (p *pool) takeLocked(conversation string) (s *seat, evicted *process) {
+func (p *pool) takeLocked(user protocol.User, conversation string) (s *seat, evicted *process) {
+	if p.hasShareLocked(user) {
+		return nil, nil
+	}
 	if s = p.seats[conversation]; s == nil {
 		if len(p.seats) >= p.capacity {
 			oldest := p.longestIdleLocked()
@@ -79,7 +83,7 @@ func (p *pool) takeLocked(conversation string) (s *seat, evicted *process) {
 			delete(p.seats, oldest.conversation)
 			evicted = oldest.process
 		}
-		s = &seat{conversation: conversation}
+		s = &seat{user: user, conversation: conversation}
 		p.seats[conversation] = s
 	}
 	if s.busy {
@@ -87,6 +91,17 @@ func (p *pool) takeLocked(conversation string) (s *seat, evicted *process) {
 	}
 	p.occupyLocked(s)
 	return s, evicted
+}
+
+// hasShareLocked keeps one user, whose runs may wait long for approvals, from locking the others out.
+func (p *pool) hasShareLocked(user protocol.User) bool {
+	busy := 0
+	for _, s := range p.seats {
+		if s.busy && s.user == user {
+			busy++
+		}
+	}
+	return busy >= max(1, p.capacity/4)
 }
 
 func (p *pool) longestIdleLocked() (oldest *seat) {

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/larkpal/larkpal/adapters/sandbox"
+	"github.com/larkpal/larkpal/hub/run"
 )
 
 const (
@@ -137,6 +138,6 @@ func (p *process) close() {
 	if p != nil {
 		p.kill()
 		p.tasks.Wait()
-		os.RemoveAll(string(p.folder))
+		_ = run.RemoveDir(string(p.folder)) // what is left goes with the state directory
 	}
 }

@@ -149,7 +149,7 @@ func (r *Runtime) Execute(ctx context.Context, req run.Request, out run.Output) 
 	if err != nil {
 		return run.Result{}, err
 	}
-	seat, err := r.take(ctx, req.Conversation, r.cfg.Watchdog)
+	seat, err := r.take(ctx, req.User, req.Conversation, r.cfg.Watchdog)
 	if err != nil {
 		return run.Result{}, err
 	}

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
-	"os"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/larkpal/larkpal/hub/run"
+	"github.com/larkpal/larkpal/hub/textfile"
 	"github.com/larkpal/larkpal/protocol"
 )
 
@@ -21,6 +21,8 @@ var builtins = []string{"Read", "Write", "Edit", "NotebookEdit", "Glob", "Grep",
 const (
 	skillTool    = "Skill"
 	questionTool = "AskUserQuestion"
+
+	maxPersona = 1 << 20
 )
 
 // settings are what is fixed when a process starts. A run that needs others needs a new process.
@@ -44,11 +46,11 @@ func (r *Runtime) settingsFor(req run.Request) (settings, error) {
 	if s.model != r.cfg.Model && !matches(r.cfg.Models, s.model) {
 		return s, protocol.Errorf(protocol.CodeModelNotFound, "the model %q is not offered here", s.model)
 	}
-	persona, err := os.ReadFile(r.cfg.PersonaFile)
+	persona, err := textfile.Read(r.cfg.PersonaFile, maxPersona)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return s, err
 	}
-	s.systemPrompt = strings.TrimSpace(string(persona) + "\n\n" + req.Kit.SystemPrompt)
+	s.systemPrompt = strings.TrimSpace(persona + "\n\n" + req.Kit.SystemPrompt)
 	if s.dir, err = req.Dir(); err == nil {
 		s.dir, err = realPath(s.dir)
 	}

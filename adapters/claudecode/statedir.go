@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"github.com/larkpal/larkpal/hub/run"
 )
 
 // stateDir holds the private folders of one Runtime's processes. It is locked
@@ -55,4 +57,4 @@ func lockDir(path string, how int) (*stateDir, error) {
 	return &stateDir{path, lock}, nil
 }
 
-func (d *stateDir) close() error { return errors.Join(os.RemoveAll(d.path), d.lock.Close()) }
+func (d *stateDir) close() error { return errors.Join(run.RemoveDir(d.path), d.lock.Close()) }

@@ -22,8 +22,8 @@ type Process struct {
 // however that happens. What the command has started is killed with it; outside
 // a sandbox, that leaves out whatever has moved to another process group.
 func Start(cmd *exec.Cmd) (*Process, error) {
-	// The keeper leads the process group, and kills it when its input is closed:
-	// by us, or by the kernel at our death.
+	// The keeper leads the process group, and kills it when the kernel closes its
+	// input at our death. While we live we do that ourselves: the keeper can be stopped.
 	keeper := exec.Command("/bin/sh", "-c", "trap '' HUP INT TERM; read -r _; kill -s KILL 0")
 	keeper.Env, keeper.SysProcAttr = []string{}, &syscall.SysProcAttr{Setpgid: true}
 	leash, err := keeper.StdinPipe()
@@ -34,7 +34,8 @@ func Start(cmd *exec.Cmd) (*Process, error) {
 		return nil, err
 	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: keeper.Process.Pid}
-	cmd.Cancel, cmd.WaitDelay = leash.Close, outputGrace
+	killGroup := func() error { return syscall.Kill(-keeper.Process.Pid, syscall.SIGKILL) }
+	cmd.Cancel, cmd.WaitDelay = killGroup, outputGrace
 
 	p, started := &Process{done: make(chan struct{})}, make(chan error)
 	go func() {
@@ -45,8 +46,9 @@ func Start(cmd *exec.Cmd) (*Process, error) {
 		if started <- err; err == nil {
 			p.err = cmd.Wait()
 		}
+		_ = killGroup()
 		leash.Close()
-		_ = keeper.Wait() // it always dies of its own signal
+		_ = keeper.Wait() // it always dies of that signal
 	}()
 	if err := <-started; err != nil {
 		<-p.done

@@ -66,7 +66,7 @@ func (s *Sandbox) Command(ctx context.Context, policy Policy, dir string, argv .
 }
 
 func (s *Sandbox) flags(policy Policy) []string {
-	flags := []string{"--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-session"}
+	flags := []string{"--unshare-all", "--cap-drop", "ALL", "--die-with-parent"}
 	if policy.Network {
 		flags = append(flags, "--share-net")
 	}
@@ -83,6 +83,9 @@ func (s *Sandbox) flags(policy Policy) []string {
 	}
 	// Read-only, because root may write to /proc/sys without any capability.
 	flags = append(flags, "--dev", "/dev", "--proc", "/proc", "--remount-ro", "/proc")
+	// This puts the terminal out of reach. A new session would too, but it would also
+	// take the program out of the process group by which it is killed.
+	flags = append(flags, "--ro-bind", os.DevNull, "/dev/tty")
 	for _, secret := range s.secrets {
 		flags = append(flags, cover(secret, policy)...)
 	}

@@ -1,10 +1,13 @@
 package sandbox_test
 
 import (
+	"context"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/larkpal/larkpal/adapters/claudecode/claudetest"
 	"github.com/larkpal/larkpal/adapters/sandbox"
@@ -41,5 +44,28 @@ func TestPolicies(t *testing.T) {
 		if err := sandbox.Run(cmd); err != nil || output.String() != c.want {
 			t.Errorf("%+v gave %q, %v; want %q", c.policy, &output, err, c.want)
 		}
+	}
+}
+
+func TestNothingOutlivesAnEarlyKill(t *testing.T) {
+	s, err := sandbox.Open(t.Context(), "bwrap")
+	claudetest.Require(t, err)
+	// Whatever survives holds the pipe open.
+	survivors, held, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer survivors.Close()
+	for i := range 200 {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Duration(1+i%20)*time.Millisecond)
+		cmd := s.Command(ctx, sandbox.Policy{}, "/", "/bin/sh", "-c", []string{"sleep 20", "kill -STOP 0", "sleep 20"}[i%3])
+		cmd.Stdout = held
+		_ = sandbox.Run(cmd)
+		cancel()
+	}
+	held.Close()
+	_ = survivors.SetReadDeadline(time.Now().Add(10 * time.Second))
+	if _, err := io.ReadAll(survivors); err != nil {
+		t.Errorf("something is still running: %v", err)
 	}
 }

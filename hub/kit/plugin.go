@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	pluginManifestName = "larkpal-plugin.json"
-	pluginDirVariable  = "${pluginDir}"
+	// PluginManifest is the file that describes a plugin. It may hold secrets.
+	PluginManifest    = "larkpal-plugin.json"
+	pluginDirVariable = "${pluginDir}"
 )
 
 // contributions is what is read once, at the start, from plugins and folders of scenarios.
@@ -51,7 +52,7 @@ func (c *contributions) claim(kind, name, source string) error {
 }
 
 func (c *contributions) addPlugin(dir string) error {
-	path, err := filepath.Abs(filepath.Join(dir, pluginManifestName))
+	path, err := filepath.Abs(filepath.Join(dir, PluginManifest))
 	if err != nil {
 		return err
 	}
@@ -89,7 +90,7 @@ func (p *plugin) addSkills(to *contributions) error {
 		if !filepath.IsLocal(folder) {
 			return p.text.fault(fmt.Sprintf("%q is not a folder inside the plugin", folder), "skills")
 		}
-		s, err := skill.FromDir(filepath.Join(filepath.Dir(p.path), folder))
+		s, err := skill.FromDir(filepath.Join(filepath.Dir(p.path), folder), PluginManifest)
 		if err == nil {
 			err = to.claim("skill", s.Name, p.path)
 		}

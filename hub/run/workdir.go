@@ -19,7 +19,26 @@ import (
 type workdirs struct{ sessions, scratch string }
 
 func (w workdirs) remove(conversation string) error {
-	return os.RemoveAll(filepath.Join(w.sessions, conversation))
+	return RemoveDir(filepath.Join(w.sessions, conversation))
+}
+
+// RemoveDir removes a directory that an agent has worked in, even if it left folders read-only.
+func RemoveDir(dir string) error {
+	if err := os.RemoveAll(dir); !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	root, err := os.OpenRoot(filepath.Dir(dir))
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	err = fs.WalkDir(root.FS(), filepath.Base(dir), func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() {
+			return err
+		}
+		return root.Chmod(name, 0o700)
+	})
+	return errors.Join(err, os.RemoveAll(dir))
 }
 
 // sweepScratch removes the directories that runs left when their node was killed.
@@ -32,7 +51,7 @@ func (w workdirs) sweepScratch(context.Context) error {
 	}
 	for _, entry := range entries {
 		if info, statErr := entry.Info(); statErr == nil && protocol.IsID(protocol.RunPrefix, entry.Name()) && time.Since(info.ModTime()) > abandonedAfter {
-			err = errors.Join(err, os.RemoveAll(filepath.Join(w.scratch, entry.Name())))
+			err = errors.Join(err, RemoveDir(filepath.Join(w.scratch, entry.Name())))
 		}
 	}
 	return err
@@ -46,6 +65,7 @@ type workdir struct {
 	dir   string
 	used  atomic.Bool
 	path  func() (string, error)
+	stale fs.FileInfo // what had the result file's name before the run
 }
 
 func (w workdirs) of(ctx context.Context, run *protocol.Run, blobs Blobs) *workdir {
@@ -82,6 +102,7 @@ func (d *workdir) prepare() error {
 			return err
 		}
 	}
+	d.stale, _ = root.Stat(d.run.Prompt.Options.ResultFile)
 	return nil
 }
 
@@ -101,6 +122,8 @@ func (d *workdir) keepResult() error {
 		return nil
 	case err != nil || !info.Mode().IsRegular():
 		return protocol.Errorf(protocol.CodeModelResponse, "the result %q is not a file inside the working directory", name)
+	case d.stale != nil && os.SameFile(info, d.stale) && info.ModTime().Equal(d.stale.ModTime()) && info.Size() == d.stale.Size():
+		return nil
 	case info.Size() > MaxResultFile:
 		return protocol.Errorf(protocol.CodeModelResponse, "the result %q is over %d bytes", name, MaxResultFile)
 	}
@@ -118,6 +141,6 @@ func (d *workdir) keepResult() error {
 
 func (d *workdir) release() {
 	if d.run.Prompt.Options.Scratch && d.used.Load() {
-		os.RemoveAll(d.dir)
+		_ = RemoveDir(d.dir) // or else sweepScratch does
 	}
 }

@@ -50,12 +50,12 @@ func FromZip(archive []byte) (*Skill, error) {
 	return fromEntries(entries)
 }
 
-// FromDir reads a skill's folder.
-func FromDir(dir string) (*Skill, error) {
+// FromDir reads a skill's folder, leaving out any file named private.
+func FromDir(dir, private string) (*Skill, error) {
 	folder := os.DirFS(dir)
 	var entries []entry
 	err := fs.WalkDir(folder, ".", func(name string, d fs.DirEntry, err error) error {
-		if err != nil || d.IsDir() {
+		if err != nil || d.IsDir() || strings.EqualFold(d.Name(), private) {
 			return err
 		}
 		info, err := d.Info()
