@@ -186,10 +186,25 @@ func TestWhilePostgresIsDown(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
 	say, slow := make(puppet), make(puppet)
-	a, b := c.node(say.play), c.node(slow.play)
+	crashed := make(chan struct{})
+	a, b := c.node(say.play), c.node(func(ctx context.Context, req run.Request, out run.Output) (run.Result, error) {
+		<-crashed
+		for _, err := range req.History {
+			if err != nil {
+				return run.Result{}, err
+			}
+		}
+		return slow.play(ctx, req, out)
+	})
 	alice := a.user("alice")
-	far, stream, long := alice.At(b.url).Dial(""), alice.Ask("", "go"), alice.At(b.url).Ask("", "long")
+	earlier := alice.Ask("", "earlier")
+	say <- ""
+	earlier.Until("done")
+	far, stream, long := alice.At(b.url).Dial(""), alice.Ask("", "go"), alice.At(b.url).Ask(earlier.Session(), "long")
+	say <- "begun, "
+	far.Until("chat.delta")
 	c.postgres.Crash()
+	close(crashed)
 
 	alice.Do("POST", "/api/chat/stream", object{"prompt": "refused"}).WantError(http.StatusServiceUnavailable, 10008)
 	alice.Do("GET", "/readyz", nil).Want(http.StatusServiceUnavailable)
@@ -204,10 +219,10 @@ func TestWhilePostgresIsDown(t *testing.T) {
 
 	must(t, c.postgres.Resume())
 	equal(t, "its end", stream.Until("done").Text("status"), "completed")
-	equal(t, "its text", alice.Answers(stream.Session())[0].Content, "finished meanwhile")
+	equal(t, "its text", alice.Answers(stream.Session())[0].Content, "begun, finished meanwhile")
 	time.Sleep(6 * time.Second) // until nodes end lapsed runs again
-	slow <- ""
-	equal(t, "a run that outlasted the outage", long.Until("done").Text("status"), "completed")
+	close(slow)
+	equal(t, "a run that waited for its history", long.Until("done").Text("status"), "completed")
 }
 
 func TestBusyConnectionsDoNotCostANodeItsLease(t *testing.T) {

@@ -21,7 +21,6 @@ import (
 	"github.com/pressly/goose/v3"
 
 	"github.com/larkpal/larkpal/hub/run"
-	"github.com/larkpal/larkpal/protocol"
 )
 
 //go:embed migrations
@@ -30,9 +29,7 @@ var migrations embed.FS
 // maxAttempts bounds the repeats of a transaction that collides with another.
 const maxAttempts = 4
 
-var errUnavailable = protocol.Errorf(protocol.CodeUnavailable, "the database is unavailable")
-
-// Store implements [run.Store]. A failure of the database is [protocol.CodeUnavailable].
+// Store implements [run.Store]. A failure of the database is [run.ErrStoreAway].
 type Store struct {
 	dialect        dialect
 	writer, reader *sqlx.DB // one pool, unless the database has a single writer
@@ -140,7 +137,7 @@ func unavailable(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%w: %w", errUnavailable, err)
+	return fmt.Errorf("%w: %w", run.ErrStoreAway, err)
 }
 
 func (q session) expand(query string) string {

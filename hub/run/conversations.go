@@ -111,7 +111,10 @@ func (m *Manager) Messages(ctx context.Context, user protocol.User, conversation
 		}
 	}
 	size := 0
-	for run, err := range m.runsBefore(ctx, user, conversation, turn, min(limit/2+1, historyPage)) {
+	read := func(turn int64, limit int) ([]*protocol.Run, error) {
+		return m.store.Runs(ctx, user, conversation, turn, limit)
+	}
+	for run, err := range runsBefore(turn, min(limit/2+1, historyPage), read) {
 		if err != nil {
 			return nil, false, err
 		}
@@ -132,10 +135,10 @@ func (m *Manager) Messages(ctx context.Context, user protocol.User, conversation
 }
 
 // runsBefore yields a conversation's runs before a turn, newest first.
-func (m *Manager) runsBefore(ctx context.Context, user protocol.User, conversation string, turn int64, pageSize int) iter.Seq2[*protocol.Run, error] {
+func runsBefore(turn int64, pageSize int, read func(before int64, limit int) ([]*protocol.Run, error)) iter.Seq2[*protocol.Run, error] {
 	return func(yield func(*protocol.Run, error) bool) {
 		for before := turn; before > 1; {
-			runs, err := m.store.Runs(ctx, user, conversation, before, pageSize)
+			runs, err := read(before, pageSize)
 			if err != nil {
 				yield(nil, err)
 				return

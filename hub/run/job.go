@@ -16,8 +16,8 @@ import (
 const (
 	// stopGrace is how long a runtime has to return after its context ends.
 	stopGrace = 2 * time.Second
-	// finishRetry is the pause between attempts to store an end.
-	finishRetry = 250 * time.Millisecond
+	// storeRetry is the pause between a run's attempts to reach the store.
+	storeRetry = 250 * time.Millisecond
 )
 
 // Why a job's context ends.
@@ -147,7 +147,7 @@ func (m *Manager) callRuntime(j *job, out *output) (Result, error) {
 
 // equipAndExecute makes the runtime's request, and tidies up after it.
 func (m *Manager) equipAndExecute(j *job, out *output) (Result, error) {
-	kit, err := m.outfitter.Kit(j.ctx, j.User, j.Run.Prompt)
+	kit, err := patiently(j.ctx, func() (Kit, error) { return m.outfitter.Kit(j.ctx, j.User, j.Run.Prompt) })
 	if err != nil {
 		return Result{}, err
 	}
@@ -157,7 +157,9 @@ func (m *Manager) equipAndExecute(j *job, out *output) (Result, error) {
 	result, err := m.runtime.Execute(j.ctx, Request{
 		User: j.User, Conversation: j.Run.Conversation, Run: j.Run.ID, Prompt: j.Run.Prompt,
 		Dir: dir.path, Kit: kit, Blobs: blobs,
-		History: m.runsBefore(j.ctx, j.User, j.Run.Conversation, j.Run.Turn, historyPage),
+		History: runsBefore(j.Run.Turn, historyPage, func(turn int64, limit int) ([]*protocol.Run, error) {
+			return patiently(j.ctx, func() ([]*protocol.Run, error) { return m.store.Runs(j.ctx, j.User, j.Run.Conversation, turn, limit) })
+		}),
 		Ask: func(ctx context.Context, a protocol.Approval) (protocol.Decision, error) {
 			return m.ask(ctx, j, out, a)
 		},
@@ -169,6 +171,22 @@ func (m *Manager) equipAndExecute(j *job, out *output) (Result, error) {
 		err = dir.keepResult()
 	}
 	return result, err
+}
+
+// patiently repeats a read for as long as the store is away, so that an outage
+// delays a prompt that has been accepted instead of failing it.
+func patiently[T any](ctx context.Context, read func() (T, error)) (T, error) {
+	for {
+		value, err := read()
+		if !errors.Is(err, ErrStoreAway) {
+			return value, err
+		}
+		select {
+		case <-time.After(storeRetry):
+		case <-ctx.Done():
+			return value, err
+		}
+	}
 }
 
 // finish stores the run's end, however long the store is away, and then
@@ -194,7 +212,7 @@ func (m *Manager) finish(j *job, run *protocol.Run) (queued bool) {
 			log.Warn("answer not stored yet", "error", err)
 		}
 		select {
-		case <-time.After(finishRetry):
+		case <-time.After(storeRetry):
 		case <-m.ctx.Done():
 		}
 	}

@@ -22,6 +22,9 @@ const DeletionMemory = 30 * 24 * time.Hour
 // or its conversation was deleted.
 var ErrFenced = errors.New("the run is no longer this node's")
 
+// ErrStoreAway is in the chain of every error that is a failure of the database.
+var ErrStoreAway = protocol.Errorf(protocol.CodeUnavailable, "the database is unavailable")
+
 // Store keeps conversations and runs. Each method is atomic and durable when it
 // returns, and is safe to call from many nodes at once. What belongs to another
 // user is [protocol.CodeNotFound], as is what does not exist.
