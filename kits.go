@@ -33,7 +33,7 @@ func (c *KitConfig) plugins() []string {
 	return splitSetting(c.Plugins, ","+string(os.PathListSeparator))
 }
 
-func (s *Server) startKits(ctx context.Context, cfg *Config) error {
+func (s *Server) startKits(_ context.Context, cfg *Config) error {
 	vault, err := kit.NewVault(s.store, s.secrets.encryption)
 	if err != nil {
 		return err

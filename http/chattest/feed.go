@@ -107,7 +107,7 @@ func (f *Feed) Close() { f.close() }
 func (c Client) TryDial(query string, header ...string) (*Feed, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), Patience)
 	defer cancel()
-	socket, res, err := websocket.Dial(ctx, c.URL+"/ws/chat?"+query, &websocket.DialOptions{HTTPClient: httpClient, HTTPHeader: c.header(header)})
+	socket, res, err := websocket.Dial(ctx, c.URL+"/ws/chat?"+query, &websocket.DialOptions{HTTPClient: httpClient, HTTPHeader: c.header(header)}) //nolint:bodyclose // the library or refusal does
 	if err != nil {
 		if res != nil && res.Body != nil {
 			err = c.refusal(res)
@@ -138,7 +138,7 @@ func (c Client) TryStream(body any, header ...string) (*Feed, error) {
 func (c Client) openStream(method, path string, body any, header []string) (*Feed, error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer time.AfterFunc(Patience, cancel).Stop()
-	res, err := c.send(ctx, method, path, body, header)
+	res, err := c.send(ctx, method, path, body, header) //nolint:bodyclose // cancel or refusal does
 	if err == nil && res.StatusCode != http.StatusOK {
 		err = c.refusal(res)
 	}
