@@ -130,7 +130,9 @@ func (c *catchUp) planMissed(ctx context.Context, own *protocol.Run) error {
 	if err != nil {
 		return err
 	}
-	ended, err := t.hub.archive.EndedRuns(ctx, t.user, c.scope.only(), c.from.sinceTime(), maxMissedRuns+1)
+	// Either the reader or this log may be the one that is behind.
+	earlier := cursor{since: min(c.from.since, c.to.since)}
+	ended, err := t.hub.archive.EndedRuns(ctx, t.user, c.scope.only(), earlier.sinceTime(), maxMissedRuns+1)
 	if err != nil {
 		return err
 	}
@@ -138,8 +140,9 @@ func (c *catchUp) planMissed(ctx context.Context, own *protocol.Run) error {
 		ended, c.resync = ended[1:], true
 	}
 	for _, run := range ended {
-		known := own != nil && run.Conversation == own.Conversation && run.Turn <= own.Turn && uint64(own.Turn-run.Turn) <= c.from.follows
-		if !known && c.scope.includes(run.Conversation) {
+		known := run.At.Before(c.from.sinceTime()) ||
+			own != nil && run.Conversation == own.Conversation && run.Turn <= own.Turn && uint64(own.Turn-run.Turn) <= c.from.follows
+		if c.scope.includes(run.Conversation) && (!known || !t.settleAsPast(run.Run, run.At, c.to.offset)) {
 			c.add(run.Run)
 		}
 	}

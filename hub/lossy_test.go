@@ -89,17 +89,28 @@ type node struct {
 	runs *run.Manager
 }
 
-func startNodes(t *testing.T, d *dice, lossPercent int) ([]node, *store.Store) {
+// laggingArchive keeps a node from finding the runs that its broker lost.
+type laggingArchive struct{ hub.Archive }
+
+func (laggingArchive) Changes(context.Context, time.Time) ([]hub.Change, error) {
+	return nil, errors.New("not yet")
+}
+
+func startNodes(t *testing.T, d *dice, lossPercent int, lagging bool) ([]node, *store.Store) {
 	db, err := store.OpenSQLite(t.Context(), filepath.Join(t.TempDir(), "db"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { db.Close() })
 	memory, log := new(hub.Memory), slog.New(slog.DiscardHandler)
+	var archive hub.Archive = db
+	if lagging {
+		archive = laggingArchive{db}
+	}
 	nodes := make([]node, 3)
 	for i := range nodes {
 		broker := &lossyBroker{Broker: memory.Broker(), dice: d, percent: lossPercent}
-		h, err := hub.New(t.Context(), hub.Config{Broker: broker, Archive: db, FlushInterval: 5 * time.Millisecond, MaxSubscribers: 100, Log: log})
+		h, err := hub.New(t.Context(), hub.Config{Broker: broker, Archive: archive, FlushInterval: 5 * time.Millisecond, MaxSubscribers: 100, Log: log})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -206,7 +217,7 @@ func TestReadersEndWithTheStoredTextWhateverTheBrokerLoses(t *testing.T) {
 		t.Run(fmt.Sprint(percent, "% lost"), func(t *testing.T) {
 			t.Parallel()
 			d := &dice{r: rand.New(rand.NewPCG(uint64(percent), 0))}
-			nodes, db := startNodes(t, d, percent)
+			nodes, db := startNodes(t, d, percent, false)
 			ctx, cancel := context.WithCancel(t.Context())
 			var reading sync.WaitGroup
 			defer reading.Wait()
@@ -280,8 +291,8 @@ func TestReadersEndWithTheStoredTextWhateverTheBrokerLoses(t *testing.T) {
 func TestReaderThatMovesToALaggingNodeIsToldToStartAgain(t *testing.T) {
 	t.Parallel()
 	ctx := t.Context()
-	nodes, _ := startNodes(t, &dice{r: rand.New(rand.NewPCG(0, 0))}, 100)
-	var subs [2]*hub.Subscription
+	nodes, _ := startNodes(t, &dice{r: rand.New(rand.NewPCG(0, 0))}, 100, true)
+	var subs [3]*hub.Subscription
 	for i := range subs {
 		var err error
 		if subs[i], err = nodes[i].Subscribe(ctx, alice, "", hub.NewBell()); err != nil {
@@ -289,16 +300,47 @@ func TestReaderThatMovesToALaggingNodeIsToldToStartAgain(t *testing.T) {
 		}
 		defer subs[i].Close()
 	}
-	receipt, err := nodes[0].runs.Submit(ctx, run.Submission{User: alice, Prompt: protocol.Prompt{Text: "count", Options: protocol.Options{MaxTurns: 1000}}})
-	if err != nil {
+	// On the first node, one run ends and a second is under way.
+	var scope hub.Scope
+	var runs []string
+	for _, tokens := range []int{1, 1000} {
+		prompt := protocol.Prompt{Text: "count", Options: protocol.Options{MaxTurns: tokens}}
+		receipt, err := nodes[0].runs.Submit(ctx, run.Submission{User: alice, Conversation: scope.Conversation, Prompt: prompt})
+		if err != nil {
+			t.Fatal(err)
+		}
+		scope.Conversation, runs = receipt.Run.Conversation, append(runs, receipt.Run.ID)
+	}
+	if err := subs[0].Follow(scope, ""); err != nil {
 		t.Fatal(err)
 	}
-	// The cursor is from after the run began, but names no run, as that of a presence event does.
-	if err := subs[1].Follow(hub.Scope{Conversation: receipt.Run.Conversation}, subs[0].Now()); err != nil {
-		t.Fatal(err)
+	var inSecond string
+	for inSecond == "" {
+		entries, err := subs[0].Read(ctx, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if n := len(entries) - 1; n >= 0 && entries[n].Event.Run == runs[1] && entries[n].Event.Kind == protocol.KindText {
+			inSecond = entries[n].Cursor()
+		}
 	}
-	entries, err := subs[1].Read(ctx, nil)
-	if err != nil || len(entries) == 0 || entries[0].Event.Kind != protocol.KindSnapshot || entries[0].Event.Run != receipt.Run.ID {
-		t.Errorf("got %v, %v; want a snapshot first", entries, err)
+
+	// The second cursor names no run, as that of a presence event does.
+	for i, cursor := range []string{inSecond, subs[0].Now()} {
+		if err := subs[1+i].Follow(scope, cursor); err != nil {
+			t.Fatal(err)
+		}
+		reset := map[string]bool{}
+		for len(reset) < len(runs) {
+			entries, err := subs[1+i].Read(ctx, nil)
+			if err != nil || len(entries) == 0 {
+				t.Fatalf("cursor %d: %v after snapshots of %v; want one of each run", i, err, reset)
+			}
+			for _, e := range entries {
+				if e.Event.Kind == protocol.KindSnapshot {
+					reset[e.Event.Run] = true
+				}
+			}
+		}
 	}
 }
