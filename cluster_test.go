@@ -77,7 +77,7 @@ func TestNodesActAsOneHub(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
 	say := make(puppet)
-	a, b, third := c.node(say.play), c.node(echo), c.node(echo)
+	a, b, third := c.node(say.play), c.node(say.play), c.node(say.play)
 	atA := a.user("alice")
 	atB := atA.At(b.url)
 	socket := atB.Dial("channel=mobile")
@@ -97,12 +97,14 @@ func TestNodesActAsOneHub(t *testing.T) {
 	queued := atB.Ask(session, "next")
 	atB.Cancel(session, stream.Run())
 	equal(t, "a cancel from elsewhere", stream.Until("done").Text("status"), "cancelled")
-	say <- "three" // the node that ends a run takes up the next
+	say <- "three" // on whichever node has taken it up
 	equal(t, "the queued prompt's answer", queued.Until("text-delta").Text("text"), "three")
 
 	atB.Do("DELETE", "/api/chat/sessions/"+session, nil).Want(http.StatusNoContent)
 	equal(t, "a delete from elsewhere", queued.Until("done").Text("status"), "cancelled")
-	chattest.Eventually(t, "the owner has stopped", func() bool { return a.metric("larkpal_runs_active") == 0 })
+	chattest.Eventually(t, "the owner has stopped", func() bool {
+		return a.metric("larkpal_runs_active")+b.metric("larkpal_runs_active")+third.metric("larkpal_runs_active") == 0
+	})
 }
 
 func TestDrainingNodeHandsOverItsQueue(t *testing.T) {
