@@ -42,25 +42,25 @@ func newAgentChat(t *testing.T, onImages openaitest.Step, variables ...string) *
 	})
 	t.Cleanup(model.Close)
 	n := start(t, nil, append(variables, "LARKPAL_AGENT_LLM_BASE_URL", model.URL, "LARKPAL_AGENT_LLM_MODEL", "main")...)
-	client := n.user("alice")
+	client := n.User("alice")
 	return &agentChat{n, model, client, client.NewSession()}
 }
 
 // send takes attachments as pairs of a name and its content.
 func (c *agentChat) send(prompt string, attachments ...string) *chattest.Feed {
-	c.t.Helper()
+	c.T.Helper()
 	var files []object
 	for i := 0; i < len(attachments); i += 2 {
 		files = append(files, object{"name": attachments[i], "contentBase64": []byte(attachments[i+1])})
 	}
 	feed, err := c.client.TryStream(object{"session_id": c.session, "prompt": prompt, "attachments": files})
-	must(c.t, err)
-	c.t.Cleanup(feed.Close)
+	must(c.T, err)
+	c.T.Cleanup(feed.Close)
 	return feed
 }
 
 func (c *agentChat) answer(feed *chattest.Feed) (text string) {
-	c.t.Helper()
+	c.T.Helper()
 	for _, e := range feed.Through("done") {
 		if e.Type == "text-delta" {
 			text += e.Text("text")
@@ -70,7 +70,7 @@ func (c *agentChat) answer(feed *chattest.Feed) (text string) {
 }
 
 func (c *agentChat) say(prompt string, attachments ...string) string {
-	c.t.Helper()
+	c.T.Helper()
 	return c.answer(c.send(prompt, attachments...))
 }
 
@@ -81,7 +81,7 @@ func (c *agentChat) lastRequest() openaitest.Request {
 
 func TestAgentFiles(t *testing.T) {
 	c := newAgentChat(t, nil)
-	dir := filepath.Join(c.cfg.Workspace, ".sessions", c.session)
+	dir := filepath.Join(c.Config.Workspace, ".sessions", c.session)
 	equal(t, "in a plain chat", c.say(`call workdir_list {}`), `Error: there is no tool named "workdir_list"`)
 	equal(t, "its tools", len(c.lastRequest().Tools), 0)
 	equal(t, "the prompt", c.say("hi", "单.txt", "\xc4\xe3\xba\xc3"), "hi\n\n[Attached in the working directory: \"单.txt\", text/plain, 4 bytes.]")

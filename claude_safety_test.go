@@ -26,7 +26,7 @@ func TestClaudeStaysInItsDirectory(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			c := newClaudeChat(t, "LARKPAL_CC_BWRAP_PATH", bwrap, "LARKPAL_CC_APPROVE_TOOLS", "none")
-			other := filepath.Join(c.cfg.Workspace, ".sessions", "other")
+			other := filepath.Join(c.Config.Workspace, ".sessions", "other")
 			private := c.put(filepath.Join(other, "canary-name.txt"), "canary-text")
 			secretFile := c.put(filepath.Join(other, "s.txt"), "canary-text")
 			touch := "touch " + filepath.Join(c.dir(), "ran")
@@ -57,7 +57,7 @@ func TestClaudeStaysInItsDirectory(t *testing.T) {
 
 			equal(t, "a shell is offered", strings.Contains(fmt.Sprint(c.model.Last().ToolNames()), "Bash"), bwrap == "bwrap")
 			if bwrap == "bwrap" {
-				command := "cat link/*; env; cat /proc/*/environ | tr '\\0' ' '; (: </dev/tcp/" + strings.Replace(strings.TrimPrefix(c.url, "http://"), ":", "/", 1) + ") || echo no-$?-network"
+				command := "cat link/*; env; cat /proc/*/environ | tr '\\0' ' '; (: </dev/tcp/" + strings.Replace(strings.TrimPrefix(c.URL, "http://"), ":", "/", 1) + ") || echo no-$?-network"
 				c.has("the shell", c.use("Bash", object{"command": command}), "no-1-network", "No such file")
 			}
 			body := c.model.Last().Body
@@ -95,9 +95,9 @@ func TestClaudeUsesSkillsAndMCPServers(t *testing.T) {
 	must(t, err)
 
 	c := newClaudeChat(t, "LARKPAL_CC_APPROVE_TOOLS", "none")
-	c.put(filepath.Join(c.cfg.Home, ".claude", "mcp-servers.json"), string(servers))
+	c.put(filepath.Join(c.Config.Home, ".claude", "mcp-servers.json"), string(servers))
 	skill := object{"name": "brew", "content": "---\nname: brew\ndescription: Makes tea\n---\nSteep for four minutes.\n"}
-	if r := c.anonymous().Do("POST", "/api/skills", skill, "X-Internal-Secret", secret); r.Status >= http.StatusBadRequest {
+	if r := c.Anonymous().Do("POST", "/api/skills", skill, "X-Internal-Secret", secret); r.Status >= http.StatusBadRequest {
 		t.Fatal(r)
 	}
 	c.has("a remote tool", c.use("mcp__wiki__find", object{}), "signed in: true")
@@ -122,7 +122,7 @@ func TestClaudeSkillIsOnlyText(t *testing.T) {
 	c.has("the request", c.model.Last().Body, "Steep.")
 	_, err := os.Stat(filepath.Join(c.dir(), "ran"))
 	equal(t, "the hook did not run", os.IsNotExist(err), true)
-	files, _ := filepath.Glob(filepath.Join(c.cfg.Workspace, ".skills", "*", "*"))
+	files, _ := filepath.Glob(filepath.Join(c.Config.Workspace, ".skills", "*", "*"))
 	equal(t, "the skill's files are without the manifest", len(files), 1)
 }
 
@@ -141,7 +141,7 @@ func TestClaudeChild(t *testing.T) {
 		must(t, server.Run(t.Context(), &mcp.StdioTransport{}))
 	case "hub":
 		n := start(t, nil, strings.Split(os.Getenv(claudeChild+"_VARIABLES"), "\n")...)
-		n.user("alice").Ask("", "go").Until("done")
+		n.User("alice").Ask("", "go").Until("done")
 	}
 }
 
@@ -184,8 +184,8 @@ func TestClaudeLeavesNoOrphans(t *testing.T) {
 
 			linger(func() { c.alice.Ask(c.session, "again") })
 			c.has("the context", c.model.Last().Body, "a-cancelled-prompt")
-			c.stop()
-			gone := func() bool { return !runningWith(tag) && !runningWith(c.cfg.Workspace) }
+			c.Stop()
+			gone := func() bool { return !runningWith(tag) && !runningWith(c.Config.Workspace) }
 			chattest.Eventually(t, "a shutdown has ended everything", gone)
 
 			self, err := os.Executable()
@@ -193,15 +193,15 @@ func TestClaudeLeavesNoOrphans(t *testing.T) {
 			hub := exec.CommandContext(t.Context(), self, "-test.run=^TestClaudeChild$")
 			hub.Env = []string{
 				"PATH=/usr/bin:/bin", "TMPDIR=" + t.TempDir(), claudeChild + "=hub",
-				claudeChild + "_VARIABLES=" + strings.Join(claudeVariables(t, c.model, append([]string{"HOME", c.cfg.Home}, variables...)...), "\n"),
+				claudeChild + "_VARIABLES=" + strings.Join(claudeVariables(t, c.model, append([]string{"HOME", c.Config.Home}, variables...)...), "\n"),
 			}
 			linger(func() { must(t, hub.Start()) })
 			must(t, hub.Process.Kill())
 			_ = hub.Wait()
 			chattest.Eventually(t, "the hub's death has ended everything", gone)
 
-			c.node = serve(t, c.cfg)
-			c.alice = c.alice.At(c.url)
+			c.node = serve(t, c.Config)
+			c.alice = c.alice.At(c.URL)
 			equal(t, "the folders that the crash left", len(c.processes()), 0)
 			c.say("after a restart")
 			c.has("the context", c.model.Last().Body, "a-cancelled-prompt")

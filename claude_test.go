@@ -37,26 +37,26 @@ func newClaudeChat(t *testing.T, variables ...string) *claudeChat {
 }
 
 func claudeChatAt(n *node, model *claudetest.Server) *claudeChat {
-	alice := n.user("alice")
+	alice := n.User("alice")
 	return &claudeChat{n, model, alice, alice.NewSession()}
 }
 
-func (c *claudeChat) dir() string { return filepath.Join(c.cfg.Workspace, ".sessions", c.session) }
+func (c *claudeChat) dir() string { return filepath.Join(c.Config.Workspace, ".sessions", c.session) }
 
 // send posts a body, has the model give the replies, and returns the stored answer.
 func (c *claudeChat) send(body object, replies ...claudetest.Reply) chattest.Message {
-	c.t.Helper()
+	c.T.Helper()
 	c.model.Will(replies...)
 	body["session_id"] = c.session
 	stream, err := c.alice.TryStream(body)
-	must(c.t, err)
+	must(c.T, err)
 	defer stream.Close()
 	stream.Until("done")
 	return c.last()
 }
 
 func (c *claudeChat) say(prompt string, replies ...claudetest.Reply) chattest.Message {
-	c.t.Helper()
+	c.T.Helper()
 	return c.send(object{"prompt": prompt}, replies...)
 }
 
@@ -67,21 +67,21 @@ func (c *claudeChat) last() chattest.Message {
 
 // use has the model call a tool, and returns the call as text.
 func (c *claudeChat) use(tool string, input object) string {
-	c.t.Helper()
+	c.T.Helper()
 	return fmt.Sprint(c.say("go", claudetest.Use(tool, input)).ToolCalls)
 }
 
 func (c *claudeChat) has(what, text string, parts ...string) {
-	c.t.Helper()
+	c.T.Helper()
 	for _, part := range parts {
 		if !strings.Contains(text, part) {
-			c.t.Errorf("%s lacks %q: %.900s\n%s", what, part, text, strings.Join(c.warnings(), ""))
+			c.T.Errorf("%s lacks %q: %.900s\n%s", what, part, text, strings.Join(c.warnings(), ""))
 		}
 	}
 }
 
 func (c *claudeChat) warnings() (lines []string) {
-	for line := range strings.Lines(c.log.String()) {
+	for line := range strings.Lines(c.Log.String()) {
 		if strings.Contains(line, "WARN") {
 			lines = append(lines, line)
 		}
@@ -90,15 +90,15 @@ func (c *claudeChat) warnings() (lines []string) {
 }
 
 func (c *claudeChat) put(path, text string) string {
-	c.t.Helper()
-	must(c.t, os.MkdirAll(filepath.Dir(path), 0o700))
-	must(c.t, os.WriteFile(path, []byte(text), 0o600))
+	c.T.Helper()
+	must(c.T, os.MkdirAll(filepath.Dir(path), 0o700))
+	must(c.T, os.WriteFile(path, []byte(text), 0o600))
 	return path
 }
 
 // processes returns the private folders of the live CLIs.
 func (c *claudeChat) processes() []string {
-	folders, _ := filepath.Glob(filepath.Join(c.cfg.Workspace, ".claude-code", "*", "*"))
+	folders, _ := filepath.Glob(filepath.Join(c.Config.Workspace, ".claude-code", "*", "*"))
 	return folders
 }
 
@@ -127,7 +127,7 @@ func TestClaudeChats(t *testing.T) {
 	data, _ := os.ReadFile(big)
 	equal(t, "the file and the answer", string(data)+" "+answer.Content, "small ok")
 
-	c.put(filepath.Join(c.cfg.Home, ".claude", "CLAUDE.md"), "You are a lighthouse. \xc4\xe3\xba\xc3") // GBK
+	c.put(filepath.Join(c.Config.Home, ".claude", "CLAUDE.md"), "You are a lighthouse. \xc4\xe3\xba\xc3") // GBK
 	c.say("again")
 	c.has("the request", c.model.Last().Body, "You are a lighthouse. 你好", "Hello Ada")
 
@@ -203,9 +203,9 @@ func TestClaudeKeepsContextAcrossEvictionAndNodes(t *testing.T) {
 	t.Parallel()
 	model, cluster := claudetest.NewServer(t), newCluster(t)
 	variables := claudeVariables(t, model, "LARKPAL_CC_MAX_PROCESSES", "1")
-	c := claudeChatAt(cluster.node(nil, variables...), model)
+	c := claudeChatAt(cluster.Node(nil, variables...), model)
 	elsewhere := *c
-	elsewhere.alice = c.alice.At(cluster.node(nil, variables...).url)
+	elsewhere.alice = c.alice.At(cluster.Node(nil, variables...).URL)
 
 	c.say("first-prompt", claudetest.Say("first-answer"))
 	claudeChatAt(c.node, model).say("another conversation")
@@ -223,7 +223,7 @@ func TestClaudeCompletionReturnsItsResultFile(t *testing.T) {
 	c := newClaudeChat(t)
 	c.model.Will(claudetest.Use("Bash", object{"command": "true"}), claudetest.Use("Write", object{"file_path": "out.json", "content": `{"flower":"tulip"}`}))
 	body := object{"taskId": "t1", "prompt": "work", "options": object{"resultFileName": "out.json"}}
-	response := c.anonymous().Do("POST", "/api/agent/completion", body, "X-Internal-Secret", secret).Want(http.StatusOK)
+	response := c.Anonymous().Do("POST", "/api/agent/completion", body, "X-Internal-Secret", secret).Want(http.StatusOK)
 	c.has("the result", string(response.Body), "tulip")
 	c.has("the denial", c.model.Last().Body, "nobody is there")
 	equal(t, "the processes", len(c.processes()), 0)
@@ -267,7 +267,7 @@ func TestClaudeWaitsForAFreeProcess(t *testing.T) {
 	c.model.Will(claudetest.Use("Bash", object{"command": "true"}))
 	holder := c.alice.Ask(c.session, "hold the process")
 	holder.Until("approval")
-	waiter := c.user("bob").Ask("", "wait for it")
+	waiter := c.User("bob").Ask("", "wait for it")
 	equal(t, "processes", len(c.processes()), 1)
 	c.alice.Cancel(c.session, "")
 	equal(t, "the waiting run", waiter.Until("done").Text("status"), "completed")
@@ -279,6 +279,6 @@ func TestClaudeKeepsProcessesForOtherUsers(t *testing.T) {
 	c.model.Will(claudetest.Use("Bash", object{"command": "true"}))
 	c.alice.Ask(c.session, "first").Until("approval")
 	second := c.alice.Ask("", "second")
-	equal(t, "another user's run", c.user("bob").Ask("", "hi").Until("done").Text("status"), "completed")
+	equal(t, "another user's run", c.User("bob").Ask("", "hi").Until("done").Text("status"), "completed")
 	equal(t, "her second run, meanwhile", c.alice.History(second.Session())[1].Status, "running")
 }

@@ -17,59 +17,24 @@ import (
 	"github.com/larkpal/larkpal"
 	"github.com/larkpal/larkpal/adapters/redis/redistest"
 	"github.com/larkpal/larkpal/http/chattest"
+	"github.com/larkpal/larkpal/http/servertest"
 	"github.com/larkpal/larkpal/hub/run"
 	"github.com/larkpal/larkpal/protocol"
 	"github.com/larkpal/larkpal/store/pgtest"
 )
 
-var encryptionKey = strings.Repeat("ab", 32)
-
-type cluster struct {
-	t        *testing.T
-	postgres *pgtest.Server
-	redis    *redistest.Server
-	redisURL string
-}
-
-func newCluster(t *testing.T) *cluster {
-	t.Helper()
-	redis, err := redistest.Start(t.TempDir())
-	redistest.Require(t, err)
-	t.Cleanup(redis.Close)
-	return &cluster{t, pgtest.StartFor(t), redis, redis.URL()}
-}
-
-func (c *cluster) node(answer script, variables ...string) *node {
-	c.t.Helper()
-	shared := []string{"LARKPAL_DATABASE_URL", c.postgres.URL(), "LARKPAL_REDIS_URL", c.redisURL, "LARKPAL_ENCRYPTION_KEY", encryptionKey}
-	return start(c.t, answer, append(shared, variables...)...)
-}
-
-// onOneNodeAndAcross runs a check with a and b as one node, and again as two of a cluster.
-func onOneNodeAndAcross(t *testing.T, answer script, check func(t *testing.T, a, b *node)) {
-	t.Parallel()
-	t.Run("one node", func(t *testing.T) {
-		n := start(t, answer)
-		check(t, n, n)
-	})
-	t.Run("across nodes", func(t *testing.T) {
-		c := newCluster(t)
-		check(t, c.node(answer), c.node(answer))
-	})
-}
-
 func TestEveryClientOfAClusterEndsWithTheStoredText(t *testing.T) {
 	t.Parallel()
 	t.Run("Redis", func(t *testing.T) {
 		c := newCluster(t)
-		checkSameText(t, 7, c.node(babble), c.node(babble), c.node(babble))
+		checkSameText(t, 7, c.Node(babble), c.Node(babble), c.Node(babble))
 	})
 	t.Run("Redis Cluster", func(t *testing.T) {
 		sharded, err := redistest.StartCluster(t.TempDir())
 		redistest.Require(t, err)
 		t.Cleanup(sharded.Close)
-		c := &cluster{t: t, postgres: pgtest.StartFor(t), redisURL: sharded.URL()}
-		checkSameText(t, 8, c.node(babble), c.node(babble))
+		c := &servertest.Cluster{T: t, Postgres: pgtest.StartFor(t), RedisURL: sharded.URL()}
+		checkSameText(t, 8, c.Node(babble), c.Node(babble))
 	})
 }
 
@@ -77,9 +42,9 @@ func TestNodesActAsOneHub(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
 	say := make(puppet)
-	a, b, third := c.node(say.play), c.node(say.play), c.node(say.play)
-	atA := a.user("alice")
-	atB := atA.At(b.url)
+	a, b, third := c.Node(say.play), c.Node(say.play), c.Node(say.play)
+	atA := a.User("alice")
+	atB := atA.At(b.URL)
 	socket := atB.Dial("channel=mobile")
 	stream := atA.Ask("", "NUL \x00 and 好")
 	session := stream.Session()
@@ -90,8 +55,8 @@ func TestNodesActAsOneHub(t *testing.T) {
 	socket.Until("chat.delta")
 
 	// A node that has never seen this user resumes from the cursor, or joins midway.
-	wantEvents(t, atA.At(third.url).Dial("conversation_id="+session+"&cursor="+cursor), wanted{"chat.delta", `{"delta": "two"}`})
-	wantEvents(t, atA.At(third.url).Dial(""), wanted{"chat.snapshot", `{"content": "one \u0000\ufffdtwo"}`})
+	wantEvents(t, atA.At(third.URL).Dial("conversation_id="+session+"&cursor="+cursor), wanted{"chat.delta", `{"delta": "two"}`})
+	wantEvents(t, atA.At(third.URL).Dial(""), wanted{"chat.snapshot", `{"content": "one \u0000\ufffdtwo"}`})
 	awaitPresence(socket, "map[channels:map[mobile:1 web:2] connections:3]")
 
 	queued := atB.Ask(session, "next")
@@ -103,7 +68,7 @@ func TestNodesActAsOneHub(t *testing.T) {
 	atB.Do("DELETE", "/api/chat/sessions/"+session, nil).Want(http.StatusNoContent)
 	equal(t, "a delete from elsewhere", queued.Until("done").Text("status"), "cancelled")
 	chattest.Eventually(t, "the owner has stopped", func() bool {
-		return a.metric("larkpal_runs_active")+b.metric("larkpal_runs_active")+third.metric("larkpal_runs_active") == 0
+		return a.Metric("larkpal_runs_active")+b.Metric("larkpal_runs_active")+third.Metric("larkpal_runs_active") == 0
 	})
 }
 
@@ -111,10 +76,10 @@ func TestDrainingNodeHandsOverItsQueue(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
 	say := make(puppet)
-	leaving, staying := c.node(say.play, "LARKPAL_SHUTDOWN_GRACE", "1m"), c.node(echo)
-	alice := leaving.user("alice")
+	leaving, staying := c.Node(say.play, "LARKPAL_SHUTDOWN_GRACE", "1m"), c.Node(echo)
+	alice := leaving.User("alice")
 	socket, session := alice.Dial(""), alice.Ask("", "first").Session()
-	go leaving.stop()
+	go leaving.Stop()
 	chattest.Eventually(t, "readiness fails", func() bool { return alice.Do("GET", "/readyz", nil).Status != http.StatusOK })
 	socket.Send("chat.send", "req_late", object{"conversation_id": session, "message": "second"})
 	for socket.Until("chat.message").RequestID != "req_late" {
@@ -124,7 +89,7 @@ func TestDrainingNodeHandsOverItsQueue(t *testing.T) {
 	say <- ""
 	equal(t, "the close code", websocket.CloseStatus(socket.Drain()), 4000)
 
-	alice = alice.At(staying.url)
+	alice = alice.At(staying.URL)
 	answers := alice.Answers(session)
 	equal(t, "the answers", answers[0].Content+", "+answers[1].Content, "whole, re: second")
 	resumed := alice.Dial("cursor=" + socket.View.Cursor())
@@ -137,10 +102,10 @@ func TestWhileRedisIsDown(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
 	say := make(puppet)
-	owner, other := c.node(say.play), c.node(say.play)
-	alice := owner.user("alice")
-	near, far := alice.Dial(""), alice.At(other.url).Dial("")
-	c.redis.Crash()
+	owner, other := c.Node(say.play), c.Node(say.play)
+	alice := owner.User("alice")
+	near, far := alice.Dial(""), alice.At(other.URL).Dial("")
+	c.Redis.Crash()
 
 	stream := alice.Ask("", "go")
 	for _, text := range []string{"one ", "two"} {
@@ -150,14 +115,14 @@ func TestWhileRedisIsDown(t *testing.T) {
 	for far.View.Content(stream.Run()) != "one two" {
 		far.Until("chat.snapshot")
 	}
-	c.node(say.play).anonymous().Do("GET", "/readyz", nil).Want(http.StatusOK) // a node can even start
-	alice.At(other.url).Cancel(stream.Session(), "")
+	c.Node(say.play).Anonymous().Do("GET", "/readyz", nil).Want(http.StatusOK) // a node can even start
+	alice.At(other.URL).Cancel(stream.Session(), "")
 	for _, socket := range []*chattest.Feed{near, far} {
 		socket.Until("chat.end")
 		must(t, socket.View.Differs(alice.Answers(stream.Session())...))
 	}
 
-	must(t, c.redis.Resume())
+	must(t, c.Redis.Resume())
 	far.Until("resync")
 	awaitPresence(far, "map[channels:map[web:2] connections:2]")
 	alice.Ask("", "again")
@@ -169,12 +134,12 @@ func TestEventsLostByOneNodeAreMadeGood(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
 	acl := func(args ...any) {
-		_, err := c.redis.Do(append([]any{"ACL", "SETUSER", "flaky"}, args...)...)
+		_, err := c.Redis.Do(append([]any{"ACL", "SETUSER", "flaky"}, args...)...)
 		must(t, err)
 	}
 	acl("on", ">pw", "~*", "&*", "+@all")
-	flaky := c.node(echo, "LARKPAL_REDIS_URL", "redis://flaky:pw@"+c.redis.Addr()).user("alice")
-	far := flaky.At(c.node(echo).url).Dial("")
+	flaky := c.Node(echo, "LARKPAL_REDIS_URL", "redis://flaky:pw@"+c.Redis.Addr()).User("alice")
+	far := flaky.At(c.Node(echo).URL).Dial("")
 
 	acl("-spublish", "-xadd") // only the sender is hurt, so the reader's node sees no break
 	session := flaky.Ask("", "unheard").Session()
@@ -189,7 +154,7 @@ func TestWhilePostgresIsDown(t *testing.T) {
 	c := newCluster(t)
 	say, slow := make(puppet), make(puppet)
 	crashed := make(chan struct{})
-	a, b := c.node(say.play), c.node(func(ctx context.Context, req run.Request, out run.Output) (run.Result, error) {
+	a, b := c.Node(say.play), c.Node(func(ctx context.Context, req run.Request, out run.Output) (run.Result, error) {
 		<-crashed
 		for _, err := range req.History {
 			if err != nil {
@@ -198,14 +163,14 @@ func TestWhilePostgresIsDown(t *testing.T) {
 		}
 		return slow.play(ctx, req, out)
 	})
-	alice := a.user("alice")
+	alice := a.User("alice")
 	earlier := alice.Ask("", "earlier")
 	say <- ""
 	earlier.Until("done")
-	far, stream, long := alice.At(b.url).Dial(""), alice.Ask("", "go"), alice.At(b.url).Ask(earlier.Session(), "long")
+	far, stream, long := alice.At(b.URL).Dial(""), alice.Ask("", "go"), alice.At(b.URL).Ask(earlier.Session(), "long")
 	say <- "begun, "
 	far.Until("chat.delta")
-	c.postgres.Crash()
+	c.Postgres.Crash()
 	close(crashed)
 
 	alice.Do("POST", "/api/chat/stream", object{"prompt": "refused"}).WantError(http.StatusServiceUnavailable, 10008)
@@ -219,7 +184,7 @@ func TestWhilePostgresIsDown(t *testing.T) {
 	far.Send("nonsense", "", nil)
 	equal(t, "frames before the answer is stored", types(far.Through("chat.error")), "chat.error")
 
-	must(t, c.postgres.Resume())
+	must(t, c.Postgres.Resume())
 	equal(t, "its end", stream.Until("done").Text("status"), "completed")
 	equal(t, "its text", alice.Answers(stream.Session())[0].Content, "begun, finished meanwhile")
 	time.Sleep(6 * time.Second) // until nodes end lapsed runs again
@@ -230,12 +195,12 @@ func TestWhilePostgresIsDown(t *testing.T) {
 func TestBusyConnectionsDoNotCostANodeItsLease(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
-	busy := c.node(echo)
-	c.node(echo)
-	alice, bob := busy.user("alice"), busy.user("bob")
+	busy := c.Node(echo)
+	c.Node(echo)
+	alice, bob := busy.User("alice"), busy.User("bob")
 	his, hers := bob.Ask("", "hang"), alice.NewSession()
 
-	db, err := pgx.Connect(t.Context(), c.postgres.URL())
+	db, err := pgx.Connect(t.Context(), c.Postgres.URL())
 	must(t, err)
 	defer db.Close(t.Context())
 	_, err = db.Exec(t.Context(), "BEGIN; SELECT FROM conversations WHERE id = '"+hers+"' FOR UPDATE")
@@ -254,24 +219,24 @@ func TestBusyConnectionsDoNotCostANodeItsLease(t *testing.T) {
 func TestDeletingClearsEveryNode(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
-	owner := c.node(func(_ context.Context, req run.Request, out run.Output) (run.Result, error) {
+	owner := c.Node(func(_ context.Context, req run.Request, out run.Output) (run.Result, error) {
 		dir, err := req.Dir()
 		out.Text(dir)
 		return run.Result{}, err
 	})
-	alice := owner.user("alice")
+	alice := owner.User("alice")
 	stream := alice.Ask("", "go")
 	dir := stream.Until("text-delta").Text("text")
 	exists := func() bool { _, err := os.Stat(dir); return err == nil }
 	equal(t, "the working directory exists", exists(), true)
-	alice.At(c.node(echo).url).Do("DELETE", "/api/chat/sessions/"+stream.Session(), nil).Want(http.StatusNoContent)
+	alice.At(c.Node(echo).URL).Do("DELETE", "/api/chat/sessions/"+stream.Session(), nil).Want(http.StatusNoContent)
 	chattest.Eventually(t, "the other node has removed it", func() bool { return !exists() })
 }
 
 func TestNodeThatCannotWorkFailsAtStart(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
-	first := c.node(echo)
+	first := c.Node(echo)
 	for cause, change := range map[string]func(*larkpal.Config){
 		"LARKPAL_API_SECRET differs":                   func(c *larkpal.Config) { c.APISecret = "other" },
 		"LARKPAL_CHAT_JWT_SECRET differs":              func(c *larkpal.Config) { c.JWTSecret = "other" },
@@ -283,22 +248,22 @@ func TestNodeThatCannotWorkFailsAtStart(t *testing.T) {
 		"LARKPAL_REDIS_URL: ":                          func(c *larkpal.Config) { c.RedisURL = "http://u:hunter2@127.0.0.1:1" },
 		"LARKPAL_DATABASE_URL: ":                       func(c *larkpal.Config) { c.DatabaseURL = "postgres://u:hunter2@127.0.0.1:1/db" },
 	} {
-		cfg := first.cfg
+		cfg := first.Config
 		change(&cfg)
 		if _, err := larkpal.New(t.Context(), cfg); err == nil || !strings.Contains(err.Error(), cause) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("got %v, want %q", err, cause)
 		}
 	}
-	first.stop()
-	c.node(echo, "LARKPAL_API_SECRET", "changed once all have stopped")
+	first.Stop()
+	c.Node(echo, "LARKPAL_API_SECRET", "changed once all have stopped")
 }
 
 func TestInstallationsThatShareARedisStayApart(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
-	otherDatabase, err := c.postgres.NewDatabase()
+	otherDatabase, err := c.Postgres.NewDatabase()
 	must(t, err)
-	here, there := c.node(echo).user("alice"), c.node(echo, "LARKPAL_DATABASE_URL", otherDatabase).user("alice")
+	here, there := c.Node(echo).User("alice"), c.Node(echo, "LARKPAL_DATABASE_URL", otherDatabase).User("alice")
 	socket := there.Dial("")
 	here.Ask("", "private").Until("done")
 	there.Ask("", "mine")
@@ -311,7 +276,7 @@ func TestMigrateStore(t *testing.T) {
 	release := make(chan struct{})
 	close(release)
 	single := start(t, withTool(release))
-	alice := single.user("alice")
+	alice := single.User("alice")
 	session := alice.Ask("", "NUL \x00 and 好", "Idempotency-Key", "k").Session()
 	alice.Ask(session, "second").Until("done")
 	read := func(c chattest.Client) string {
@@ -319,18 +284,18 @@ func TestMigrateStore(t *testing.T) {
 	}
 	before := read(alice)
 
-	cfg := single.cfg
-	cfg.DatabaseURL = c.postgres.URL()
+	cfg := single.Config
+	cfg.DatabaseURL = c.Postgres.URL()
 	migrate := func() string {
 		rows, err := larkpal.MigrateStore(t.Context(), cfg)
 		return fmt.Sprint(rows["conversations"], rows["runs"], err)
 	}
 	equal(t, "refused while serving", strings.Contains(migrate(), "stop it first"), true)
-	single.stop()
+	single.Stop()
 	equal(t, "the copy", migrate(), "1 2 <nil>")
 	equal(t, "refused a second time", strings.Contains(migrate(), "already has conversations"), true)
 
-	alice = alice.At(c.node(echo).url)
+	alice = alice.At(c.Node(echo).URL)
 	equal(t, "what the user sees", read(alice), before)
 	equal(t, "a key from before", alice.Ask("", "again", "Idempotency-Key", "k").Session(), session)
 	alice.Ask(session, "third").Until("done")
@@ -349,8 +314,8 @@ func asking(ctx context.Context, req run.Request, out run.Output) (run.Result, e
 
 func TestApprovals(t *testing.T) {
 	onOneNodeAndAcross(t, asking, func(t *testing.T, a, b *node) {
-		desk := a.user("alice")
-		phone := desk.At(b.url)
+		desk := a.User("alice")
+		phone := desk.At(b.URL)
 		stream := desk.Ask("", "go")
 		asked := wantEvents(t, stream, wanted{"approval", `{"status": "pending", "toolName": "rm", "input": {"path": "a"}, "questions": [{"question": "Why?", "options": ["x"]}]}`})[0]
 		id := asked.Text("approvalId")
@@ -361,7 +326,7 @@ func TestApprovals(t *testing.T) {
 			return strings.Contains(fmt.Sprint(socket.Until("chat.snapshot").Data["approvals"]), "approval_id:"+id)
 		})
 
-		b.user("bob").Do("POST", route, object{"allow": true}).WantError(http.StatusNotFound, 10003)
+		b.User("bob").Do("POST", route, object{"allow": true}).WantError(http.StatusNotFound, 10003)
 		phone.Do("POST", route, object{"alow": true}).WantError(http.StatusBadRequest, 10000)
 		socket.Send("chat.approve", "", object{"approval_id": id, "allow": true, "answers": object{"Why?": "因为"}})
 		const decided = `{"status": "allowed", "channel": "mobile", "answers": {"Why?": "因为"}}`
@@ -393,18 +358,18 @@ func TestApprovals(t *testing.T) {
 
 func TestRevoke(t *testing.T) {
 	onOneNodeAndAcross(t, echo, func(t *testing.T, a, b *node) {
-		alice, bob := b.user("alice"), b.user("bob")
+		alice, bob := b.User("alice"), b.User("bob")
 		socket, events, stream, his := alice.Dial(""), alice.Events(""), alice.Ask("", "hang"), bob.Dial("")
 		identity := object{"tenantKey": "acme", "openId": "alice"}
 		bob.Do("POST", "/api/chat/revoke", identity).WantError(http.StatusUnauthorized, 10001)
-		a.anonymous().Do("POST", "/api/chat/revoke", identity, "X-Internal-Secret", secret).Want(http.StatusNoContent)
-		again := a.user("alice").At(b.url)
+		a.Anonymous().Do("POST", "/api/chat/revoke", identity, "X-Internal-Secret", secret).Want(http.StatusNoContent)
+		again := a.User("alice").At(b.URL)
 
 		equal(t, "the close code", websocket.CloseStatus(socket.Drain()), 4001)
 		equal(t, "the event stream", events.Drain(), io.EOF)
 		equal(t, "the answer's stream", stream.Drain(), io.EOF)
-		for _, n := range []*node{a, b, serve(t, a.cfg)} {
-			alice.At(n.url).Do("GET", "/api/chat/sessions", nil).WantError(http.StatusUnauthorized, 10001)
+		for _, n := range []*node{a, b, serve(t, a.Config)} {
+			alice.At(n.URL).Do("GET", "/api/chat/sessions", nil).WantError(http.StatusUnauthorized, 10001)
 		}
 		equal(t, "her run, seen with a new token", again.History(stream.Session())[1].Status, "running")
 		his.Send("chat.send", "", object{"message": "still here"})

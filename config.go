@@ -62,10 +62,14 @@ type Config struct {
 	RuntimeName   string `env:"LARKPAL_RUNTIME"`
 	CompletionDir string `env:"LARKPAL_COMPLETION_CWD"`
 
+	APIConfig
 	AgentConfig
 	ClaudeConfig
+	FeishuConfig
 	KitConfig
+	KnowledgeConfig
 	TaskConfig
+	ToolConfig
 }
 
 // Environment returns the process's variables, over those of a .env file if there is one.

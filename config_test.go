@@ -73,23 +73,23 @@ func TestEnvFileAsPeopleSaveIt(t *testing.T) {
 func TestSecretsAreMadeOnceAndKeptPrivate(t *testing.T) {
 	t.Parallel()
 	n := start(t, echo, "LARKPAL_API_SECRET", "", "LARKPAL_WORKSPACE", filepath.Join(t.TempDir(), "a b?#%", "工作"))
-	made, err := os.ReadFile(filepath.Join(n.cfg.Workspace, ".secrets", "api-secret"))
+	made, err := os.ReadFile(filepath.Join(n.Config.Workspace, ".secrets", "api-secret"))
 	must(t, err)
-	alice := chattest.SignIn(t, n.url, strings.TrimSpace(string(made)), "acme", "alice")
+	alice := chattest.SignIn(t, n.URL, strings.TrimSpace(string(made)), "acme", "alice")
 	session := alice.NewSession()
-	must(t, filepath.Walk(n.cfg.Workspace, func(path string, info os.FileInfo, err error) error {
+	must(t, filepath.Walk(n.Config.Workspace, func(path string, info os.FileInfo, err error) error {
 		if err == nil && info.Mode().Perm()&0o077 != 0 {
 			t.Errorf("%s has mode %v", path, info.Mode())
 		}
 		return err
 	}))
-	n.stop()
+	n.Stop()
 
-	alice = alice.At(serve(t, n.cfg).url)
+	alice = alice.At(serve(t, n.Config).URL)
 	alice.History(session)
-	token, err := larkpal.Token(n.cfg, auth.Identity{TenantKey: "acme", OpenID: "alice"})
+	token, err := larkpal.Token(n.Config, auth.Identity{TenantKey: "acme", OpenID: "alice"})
 	must(t, err)
 	alice.Token = token.Token
 	alice.History(session)
-	alice.At(start(t, echo, "LARKPAL_API_SECRET", "").url).Do("GET", "/api/chat/sessions", nil).WantError(http.StatusUnauthorized, 10001)
+	alice.At(start(t, echo, "LARKPAL_API_SECRET", "").URL).Do("GET", "/api/chat/sessions", nil).WantError(http.StatusUnauthorized, 10001)
 }

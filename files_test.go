@@ -32,7 +32,7 @@ func reader(_ context.Context, req run.Request, out run.Output) (run.Result, err
 func TestAttachments(t *testing.T) {
 	t.Parallel()
 	n := start(t, reader)
-	alice := n.user("alice")
+	alice := n.User("alice")
 	outside := filepath.Join(t.TempDir(), "outside")
 	const png = "\x89PNG\r\n\x1a\n"
 	stream, err := alice.TryStream(object{"prompt": outside, "attachments": []object{
@@ -51,7 +51,7 @@ func TestAttachments(t *testing.T) {
 	equal(t, "nothing was written through the link", os.IsNotExist(err), true)
 
 	alice.Do("DELETE", "/api/chat/sessions/"+stream.Session(), nil).Want(http.StatusNoContent)
-	left, err := os.ReadDir(filepath.Join(n.cfg.Workspace, ".sessions"))
+	left, err := os.ReadDir(filepath.Join(n.Config.Workspace, ".sessions"))
 	must(t, err)
 	equal(t, "working directories after deleting", len(left), 0)
 
@@ -101,13 +101,13 @@ func TestResultFileOfAnEarlierRunIsNotTaken(t *testing.T) {
 		}
 		return run.Result{}, err
 	})
-	session := n.user("alice").NewSession()
+	session := n.User("alice").NewSession()
 	for _, tc := range [][2]string{{"write", "first"}, {"idle", "no file"}} {
 		task := object{"taskId": tc[0], "prompt": tc[0], "tenantKey": "acme", "openId": "alice", "sessionId": session, "options": object{"resultFileName": "out.txt"}}
-		n.anonymous().Do("POST", "/api/execute", task, "X-Internal-Secret", secret).Want(http.StatusAccepted)
+		n.Anonymous().Do("POST", "/api/execute", task, "X-Internal-Secret", secret).Want(http.StatusAccepted)
 		var result string
 		chattest.Eventually(t, "the task has a result", func() bool {
-			result = n.anonymous().Do("GET", "/api/execute/"+tc[0], nil, "X-Internal-Secret", secret).Text("result")
+			result = n.Anonymous().Do("GET", "/api/execute/"+tc[0], nil, "X-Internal-Secret", secret).Text("result")
 			return result != ""
 		})
 		equal(t, "the result", result, tc[1])

@@ -35,15 +35,15 @@ func aboutSession(session string) []request {
 func TestNobodySeesAnothersData(t *testing.T) {
 	t.Parallel()
 	n := start(t, echo)
-	alice := n.user("alice")
+	alice := n.User("alice")
 	hers := alice.Ask("", "private, hang")
 	cursor := hers.Until("text-delta").Cursor
 	const unknown = "conv_aaaaaaaaaaaaaaaa"
 
 	for name, other := range map[string]chattest.Client{
-		"another user":           n.user("bob"),
-		"another tenant":         chattest.SignIn(t, n.url, secret, "globex", "alice"),
-		"the same letters again": chattest.SignIn(t, n.url, secret, "acmea", "lice"),
+		"another user":           n.User("bob"),
+		"another tenant":         chattest.SignIn(t, n.URL, secret, "globex", "alice"),
+		"the same letters again": chattest.SignIn(t, n.URL, secret, "acmea", "lice"),
 	} {
 		t.Log(name)
 		for i, r := range aboutSession(hers.Session()) {
@@ -90,19 +90,19 @@ func TestTokens(t *testing.T) {
 	n := start(t, echo, "LARKPAL_CHAT_JWT_SECRET", signing)
 	identity := object{"tenantKey": "acme", "openId": "alice"}
 	for _, wrong := range []string{"", "dev-internal-secret", secret + "x", signing} {
-		n.anonymous().Do("POST", "/api/chat/auth", identity, "X-Internal-Secret", wrong).WantError(http.StatusUnauthorized, 10001)
-		n.anonymous().Do("GET", "/metrics", nil, "Authorization", "Bearer "+wrong).WantError(http.StatusUnauthorized, 10001)
+		n.Anonymous().Do("POST", "/api/chat/auth", identity, "X-Internal-Secret", wrong).WantError(http.StatusUnauthorized, 10001)
+		n.Anonymous().Do("GET", "/metrics", nil, "Authorization", "Bearer "+wrong).WantError(http.StatusUnauthorized, 10001)
 	}
 	for _, bad := range []object{{"tenantKey": "acme"}, {"openId": "alice"}, {"tenantKey": "acme", "openId": "a\x00b"}} {
-		n.anonymous().Do("POST", "/api/chat/auth", bad, "X-Internal-Secret", secret).WantError(http.StatusBadRequest, 10000)
+		n.Anonymous().Do("POST", "/api/chat/auth", bad, "X-Internal-Secret", secret).WantError(http.StatusBadRequest, 10000)
 	}
-	expiresAt := n.anonymous().Do("POST", "/api/chat/auth", identity, "X-Internal-Secret", secret).JSON["expiresAt"].(float64)
+	expiresAt := n.Anonymous().Do("POST", "/api/chat/auth", identity, "X-Internal-Secret", secret).JSON["expiresAt"].(float64)
 	equal(t, "hours to live", time.Until(time.Unix(int64(expiresAt), 0)).Round(time.Hour), 24*time.Hour)
 
 	until := func(d time.Duration) jwt.MapClaims {
 		return jwt.MapClaims{"tenantKey": "acme", "openId": "alice", "exp": time.Now().Add(d).Unix()}
 	}
-	session := n.user("alice").NewSession()
+	session := n.User("alice").NewSession()
 	for name, token := range map[string]string{
 		"none":        "",
 		"garbage":     "x.y.z",
@@ -115,16 +115,16 @@ func TestTokens(t *testing.T) {
 		"no identity": sign(t, jwt.SigningMethodHS256, []byte(signing), jwt.MapClaims{"exp": time.Now().Add(time.Hour).Unix()}),
 	} {
 		t.Log(name)
-		c := chattest.Client{T: t, URL: n.url, Token: token}
+		c := chattest.Client{T: t, URL: n.URL, Token: token}
 		for _, r := range append(aboutSession(session), request{"GET", "/api/chat/sessions", nil}, request{"POST", "/api/chat/sessions", nil}) {
 			c.Do(r.method, r.path, r.body).WantError(http.StatusUnauthorized, 10001)
 		}
-		feed, err := n.anonymous().TryDial("token=" + token)
+		feed, err := n.Anonymous().TryDial("token=" + token)
 		refusal(t, feed, err).WantError(http.StatusUnauthorized, 10001)
 	}
 
 	brief := "token=" + sign(t, jwt.SigningMethodHS256, []byte(signing), until(4*time.Second))
-	socket, events := n.anonymous().Dial(brief), n.anonymous().Events(brief)
+	socket, events := n.Anonymous().Dial(brief), n.Anonymous().Events(brief)
 	equal(t, "the close code at expiry", websocket.CloseStatus(socket.Drain()), 4001)
 	equal(t, "the event stream at expiry", events.Drain(), io.EOF)
 }
@@ -132,12 +132,12 @@ func TestTokens(t *testing.T) {
 func TestSignInLinkWorksOnce(t *testing.T) {
 	t.Parallel()
 	n := start(t, echo, "LARKPAL_PUBLIC_URL", "https://chat.example.com/")
-	link, err := larkpal.SignInLink(t.Context(), n.cfg, auth.Operator)
+	link, err := larkpal.SignInLink(t.Context(), n.Config, auth.Operator)
 	must(t, err)
 	code, ok := strings.CutPrefix(link, "https://chat.example.com/#code=")
 	equal(t, "the link is to the public URL", ok, true)
 
-	operator := n.anonymous()
+	operator := n.Anonymous()
 	operator.Do("POST", "/api/chat/sign-in", object{"code": ""}).WantError(http.StatusUnauthorized, 10001)
 	operator.Token = operator.Do("POST", "/api/chat/sign-in", object{"code": code}).Want(http.StatusOK).Text("token")
 	operator.NewSession()
@@ -153,7 +153,7 @@ func TestOrigins(t *testing.T) {
 		origin       string
 		socket, cors bool
 	}{
-		{closed, closed.url, true, false},
+		{closed, closed.URL, true, false},
 		{closed, "https://app.example.com", false, false},
 		{closed, "null", false, false},
 		{open, "https://app.example.com", true, true},
@@ -162,7 +162,7 @@ func TestOrigins(t *testing.T) {
 		{open, "http://app.example.com", false, false},
 		{open, "https://app.example.com.example.net", false, false},
 	} {
-		alice := tc.node.user("alice")
+		alice := tc.node.User("alice")
 		preflight := alice.Do("OPTIONS", "/api/chat/stream", nil, "Origin", tc.origin,
 			"Access-Control-Request-Method", "POST", "Access-Control-Request-Headers", "authorization,content-type,idempotency-key")
 		equal(t, "CORS for "+tc.origin, preflight.Header.Get("Access-Control-Allow-Origin") == tc.origin, tc.cors)
@@ -178,7 +178,7 @@ func TestOrigins(t *testing.T) {
 func TestBadInputIsRefusedAndHarmsNobody(t *testing.T) {
 	t.Parallel()
 	say := make(puppet)
-	alice := start(t, say.play).user("alice")
+	alice := start(t, say.play).User("alice")
 	bystander := alice.Ask("", "go")
 	session := bystander.Session()
 	say <- "before "
@@ -191,7 +191,7 @@ func TestBadInputIsRefusedAndHarmsNobody(t *testing.T) {
 	}{
 		{request{"POST", "/api/chat/stream", `{"prompt": `}, 400, 10000, "malformed JSON"},
 		{request{"POST", "/api/chat/stream", `{"prompt": "a"} x`}, 400, 10000, "malformed JSON"},
-		{request{"POST", "/api/chat/stream", deep}, 400, 10000, "malformed JSON"},
+		{request{"POST", "/api/chat/stream", deep}, 400, 10000, "nested"},
 		{request{"POST", "/api/chat/stream", `[]`}, 400, 10000, "object"},
 		{request{"POST", "/api/chat/stream", "{\"prompt\": \"\xc4\xe3\xba\xc3\"}"}, 400, 10000, "UTF-8"},
 		{request{"POST", "/api/chat/stream", object{"prompt": 1}}, 400, 10000, "prompt"},
@@ -246,7 +246,7 @@ func TestBadInputIsRefusedAndHarmsNobody(t *testing.T) {
 
 func TestClientThatAsksAndNeverReadsIsCutOff(t *testing.T) {
 	t.Parallel()
-	socket := start(t, echo).user("alice").Dial("")
+	socket := start(t, echo).User("alice").Dial("")
 	for range 100_000 {
 		if socket.TrySend("nonsense", strings.Repeat("r", 255), nil) != nil {
 			return
@@ -258,13 +258,13 @@ func TestClientThatAsksAndNeverReadsIsCutOff(t *testing.T) {
 func TestConnectionLimit(t *testing.T) {
 	t.Parallel()
 	n := start(t, echo, "LARKPAL_MAX_USER_CONNECTIONS", "2")
-	alice := n.user("alice")
+	alice := n.User("alice")
 	first, _ := alice.Dial(""), alice.Events("")
 	feed, err := alice.TryDial("")
 	refusal(t, feed, err).WantError(http.StatusTooManyRequests, 10006)
 	alice.Do("POST", "/api/chat/stream", object{"prompt": "x"}).WantError(http.StatusTooManyRequests, 10006)
 	contains(t, "the list after a refused prompt", alice.Do("GET", "/api/chat/sessions", nil).JSON, `{"sessions": []}`)
-	n.user("bob").Dial("")
+	n.User("bob").Dial("")
 
 	first.Close()
 	chattest.Eventually(t, "there is room again", func() bool {

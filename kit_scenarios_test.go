@@ -32,7 +32,7 @@ func TestKitLocalScenarios(t *testing.T) {
 	t.Parallel()
 	one := plant(t, t.TempDir(), "support.json", savedAs(t, gbk, supportScenario), "README.md", "not one", "._support.json", "\x00")
 	two := plant(t, t.TempDir(), "any.JSON", `{"name": "no-tools", "tools": []}`)
-	alice := start(t, reportKit, scenarioVar+"DIRS", one+":"+two).user("alice")
+	alice := start(t, reportKit, scenarioVar+"DIRS", one+":"+two).User("alice")
 	for _, unknown := range []string{"any", "../support"} {
 		wantMention(t, askInScenario(alice, unknown).WantError(http.StatusBadRequest, 10000), "no scenario named")
 	}
@@ -66,7 +66,7 @@ func TestKitScenariosOverHTTP(t *testing.T) {
 	n := start(t, reportKit, scenarioVar+"PROVIDER_TYPE", "local", scenarioVar+"DIRS", plant(t, t.TempDir(), "local.json", "{}"),
 		scenarioVar+"PROVIDER_BASE_URL", service.URL+"/outranked",
 		scenarioVar+"PROVIDER_CONFIG", `{"type": "http", "baseURL": "`+service.URL+`/v1/?key=hunter2", "headers": {"X-Key": "hunter2"}}`)
-	alice := n.user("alice")
+	alice := n.User("alice")
 	wantKit(t, "a scenario", kitOf(alice, "客服"), supportKit)
 	equal(t, "fetches for the check and the run", fetches.Load(), 1)
 	for _, unknown := range []string{"local", "x/../客服", ".."} {
@@ -74,9 +74,9 @@ func TestKitScenariosOverHTTP(t *testing.T) {
 	}
 	for name, cause := range map[string]string{"moved": "status 302", "huge": "larger than", "misspelt": "no such field", "silent": "deadline"} {
 		wantNoMention(t, askInScenario(alice, name).WantError(http.StatusServiceUnavailable, 10008), "127.0.0.1")
-		wantMention(t, n.log, cause)
+		wantMention(t, n.Log, cause)
 	}
-	wantNoMention(t, n.log, "hunter2")
+	wantNoMention(t, n.Log, "hunter2")
 }
 
 func TestKitScenariosOverMCP(t *testing.T) {
@@ -99,7 +99,7 @@ func TestKitScenariosOverMCP(t *testing.T) {
 	t.Cleanup(service.Close)
 
 	for variable, path := range map[string]string{"LARKPAL_AGENT_MCP_SERVER_URL": "/mcp", scenarioVar + "PROVIDER_BASE_URL": "/sse"} {
-		alice := start(t, reportKit, scenarioVar+"PROVIDER_TYPE", "mcp", variable, service.URL+path).user("alice")
+		alice := start(t, reportKit, scenarioVar+"PROVIDER_TYPE", "mcp", variable, service.URL+path).User("alice")
 		wantKit(t, "a scenario from "+path, kitOf(alice, "support"), supportKit)
 		askInScenario(alice, "other").WantError(http.StatusBadRequest, 10000)
 	}
@@ -107,8 +107,8 @@ func TestKitScenariosOverMCP(t *testing.T) {
 		t.Run(path, func(t *testing.T) {
 			t.Parallel()
 			n := start(t, reportKit, scenarioVar+"PROVIDER_TYPE", "mcp", scenarioVar+"PROVIDER_BASE_URL", service.URL+path+"?key=hunter2")
-			askInScenario(n.user("alice"), "support").WantError(http.StatusServiceUnavailable, 10008)
-			wantNoMention(t, n.log, "hunter2")
+			askInScenario(n.User("alice"), "support").WantError(http.StatusServiceUnavailable, 10008)
+			wantNoMention(t, n.Log, "hunter2")
 		})
 	}
 }

@@ -20,8 +20,8 @@ import (
 const reportSkill = "---\nname: report\ndescription: 写周报\nlicense: MIT\n---\nBe brief.\n"
 
 func manageSkills(n *node, method, path string, body any, header ...string) *chattest.Response {
-	n.t.Helper()
-	return n.anonymous().Do(method, "/api/skills"+path, body, append(header, "X-Internal-Secret", secret)...)
+	n.T.Helper()
+	return n.Anonymous().Do(method, "/api/skills"+path, body, append(header, "X-Internal-Secret", secret)...)
 }
 
 func skillText(t *testing.T, s run.Skill, name string) string {
@@ -54,7 +54,7 @@ func zipOf(t *testing.T, entries ...zipEntry) string {
 
 func TestKitSkillsReachEveryNode(t *testing.T) {
 	onOneNodeAndAcross(t, reportKit, func(t *testing.T, a, b *node) {
-		alice := b.user("alice")
+		alice := b.User("alice")
 		alice.Do("GET", "/api/skills", nil).WantError(http.StatusUnauthorized, 10001)
 		draft := object{"content": reportSkill, "files": []object{{"name": "data/a.bin", "contentBase64": "AP8="}}}
 		manageSkills(a, "POST", "", draft).Want(http.StatusCreated)
@@ -64,7 +64,7 @@ func TestKitSkillsReachEveryNode(t *testing.T) {
 
 		first := kitOf(alice, "")
 		wantKit(t, "the next kit", kitOf(alice, ""), first)
-		equal(t, "on the node that runs", strings.HasPrefix(first.Skills[0].Dir, b.cfg.Workspace), true)
+		equal(t, "on the node that runs", strings.HasPrefix(first.Skills[0].Dir, b.Config.Workspace), true)
 
 		manageSkills(a, "PUT", "/report", object{"name": "other", "content": "x"}).WantError(http.StatusBadRequest, 10000)
 		manageSkills(a, "PUT", "/report", object{"description": "When: weekly"}).Want(http.StatusOK)
@@ -92,7 +92,7 @@ func TestKitSkillsAsPeopleZipThem(t *testing.T) {
 	const notes = "参考/模板.md"
 	plain := zipOf(t, zipEntry{"SKILL.md", reportSkill, 0}, zipEntry{notes, "标题\n", 0}, zipEntry{"run.sh", "true", 0o100})
 	version := manageSkills(n, "POST", "/upload", plain).Want(http.StatusCreated).Text("version")
-	unpacked := kitOf(n.user("alice"), "").Skills[0]
+	unpacked := kitOf(n.User("alice"), "").Skills[0]
 	equal(t, "a file", skillText(t, unpacked, notes), "标题\n")
 	script, err := os.Stat(filepath.Join(unpacked.Dir, "run.sh"))
 	must(t, err)
@@ -170,13 +170,13 @@ func TestKitRemovesOldVersionsOfSkills(t *testing.T) {
 	var dirs []string
 	for _, version := range []string{"old", "lately used", "current"} {
 		manageSkills(n, "POST", "?overwrite=true", object{"content": reportSkill + version})
-		dirs = append(dirs, kitOf(n.user("alice"), "").Skills[0].Dir)
+		dirs = append(dirs, kitOf(n.User("alice"), "").Skills[0].Dir)
 	}
-	n.stop()
+	n.Stop()
 	for _, dir := range []string{dirs[0], dirs[2]} {
 		must(t, os.Chtimes(dir, time.Time{}, time.Now().Add(-25*time.Hour)))
 	}
-	n = serve(t, n.cfg)
+	n = serve(t, n.Config)
 	var left []string
 	chattest.Eventually(t, "one is gone", func() bool {
 		left, _ = filepath.Glob(filepath.Join(filepath.Dir(dirs[0]), "*"))
@@ -185,5 +185,5 @@ func TestKitRemovesOldVersionsOfSkills(t *testing.T) {
 	wantKit(t, "what is left", left, []string{min(dirs[1], dirs[2]), max(dirs[1], dirs[2])})
 
 	must(t, os.RemoveAll(filepath.Dir(dirs[0])))
-	equal(t, "after the folder is lost", skillText(t, kitOf(n.user("alice"), "").Skills[0], "SKILL.md"), reportSkill+"current")
+	equal(t, "after the folder is lost", skillText(t, kitOf(n.User("alice"), "").Skills[0], "SKILL.md"), reportSkill+"current")
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/larkpal/larkpal"
 	"github.com/larkpal/larkpal/http/chattest"
+	"github.com/larkpal/larkpal/http/servertest"
 	"github.com/larkpal/larkpal/hub/run"
 )
 
@@ -122,14 +123,14 @@ func TestKitMergesMCPServers(t *testing.T) {
 		"c": {Type: "stdio", Command: "global"},
 		"d": {Type: "http", URL: "http://127.0.0.1/mcp"},
 	}
-	plant(t, n.cfg.Home, globalMCPFile, global)
-	wantKit(t, "without a file of one's own", kitOf(n.user("bob"), "").MCPServers, want)
+	plant(t, n.Config.Home, globalMCPFile, global)
+	wantKit(t, "without a file of one's own", kitOf(n.User("bob"), "").MCPServers, want)
 
 	delete(want, "d")
 	want["c"] = run.MCPServer{Type: "stdio", Command: "mine", Env: map[string]string{"TEAM": "研发部"}}
 	for _, charset := range []encoding.Encoding{unicode.UTF8, unicode.UTF8BOM, notepadUTF16, gbk} {
-		plant(t, n.cfg.Workspace, aliceMCPFile, savedAs(t, charset, mcpFile(`"c": {"command": "mine", "env": {"TEAM": "研发部"}}, "d": {"disabled": true}`)))
-		wantKit(t, fmt.Sprint("with one in ", charset), kitOf(n.user("alice"), "").MCPServers, want)
+		plant(t, n.Config.Workspace, aliceMCPFile, savedAs(t, charset, mcpFile(`"c": {"command": "mine", "env": {"TEAM": "研发部"}}, "d": {"disabled": true}`)))
+		wantKit(t, fmt.Sprint("with one in ", charset), kitOf(n.User("alice"), "").MCPServers, want)
 	}
 }
 
@@ -137,10 +138,10 @@ func TestKitKeepsAUsersFileToThatUser(t *testing.T) {
 	t.Parallel()
 	mine := mcpFile(`"private": {"command": "mine"}`)
 	n := start(t, reportKit)
-	plant(t, n.cfg.Workspace, "users/u1/mcp-servers.json", mine, "tenants/acme/users/u2/mcp-servers.json", mine,
+	plant(t, n.Config.Workspace, "users/u1/mcp-servers.json", mine, "tenants/acme/users/u2/mcp-servers.json", mine,
 		"users/mcp-servers.json", mine, "mcp-servers.json", mine)
 	servers := func(n *node, tenant, userID string) int {
-		c := n.anonymous()
+		c := n.Anonymous()
 		c.Token = c.Do("POST", "/api/chat/auth", object{"tenantKey": tenant, "openId": "o", "userId": userID}, "X-Internal-Secret", secret).Text("token")
 		return len(kitOf(c, "").MCPServers)
 	}
@@ -152,17 +153,17 @@ func TestKitKeepsAUsersFileToThatUser(t *testing.T) {
 	} {
 		equal(t, fmt.Sprint("the servers of ", id), servers(n, id[0], id[1]), 0)
 	}
-	wantMention(t, n.log, "LARKPAL_USERS_TENANTS")
+	wantMention(t, n.Log, "LARKPAL_USERS_TENANTS")
 
 	named := start(t, reportKit, "LARKPAL_USERS_TENANTS", "other, acme")
-	plant(t, named.cfg.Workspace, "users/u1/mcp-servers.json", mine)
+	plant(t, named.Config.Workspace, "users/u1/mcp-servers.json", mine)
 	equal(t, "a named tenant's", servers(named, "acme", "u1"), 1)
 }
 
 func TestKitReportsABrokenMCPFile(t *testing.T) {
 	t.Parallel()
 	n := start(t, reportKit)
-	alice := n.user("alice")
+	alice := n.User("alice")
 	for entry, want := range map[string]string{
 		`"好": {"command": hunter2}`:                                            "line 2, column 18: this is not valid JSON",
 		`"s": {"command": "hunter2"},`:                                         "line 3, column 1: this is not valid JSON",
@@ -181,17 +182,17 @@ func TestKitReportsABrokenMCPFile(t *testing.T) {
 		`"s": {"url": "http://[::1]", "headers": {"A": "hunter2\r\nB: c"}}`:    "HTTP does not allow",
 		strings.Repeat(" ", 1<<20):                                             "larger than",
 	} {
-		plant(t, n.cfg.Workspace, aliceMCPFile, mcpFile(entry))
+		plant(t, n.Config.Workspace, aliceMCPFile, mcpFile(entry))
 		failure := kitAnswer(alice, "").Error
 		wantMention(t, failure, "your mcp-servers.json is broken")
 		wantMention(t, failure, want)
-		wantNoMention(t, failure, "hunter2", n.cfg.Home)
+		wantNoMention(t, failure, "hunter2", n.Config.Home)
 	}
-	wantKit(t, "another user's kit", kitOf(n.user("bob"), ""), run.Kit{})
-	wantMention(t, n.log, filepath.Join(n.cfg.Workspace, aliceMCPFile))
-	wantNoMention(t, n.log, "hunter2")
+	wantKit(t, "another user's kit", kitOf(n.User("bob"), ""), run.Kit{})
+	wantMention(t, n.Log, filepath.Join(n.Config.Workspace, aliceMCPFile))
+	wantNoMention(t, n.Log, "hunter2")
 
-	plant(t, n.cfg.Home, globalMCPFile, `{"servers": {}}`)
+	plant(t, n.Config.Home, globalMCPFile, `{"servers": {}}`)
 	wantMention(t, kitAnswer(alice, "").Error, "the global mcp-servers.json is broken: line 1, column 1")
 }
 
@@ -202,20 +203,20 @@ var needsCredentials = mcpFile(`
 func TestKitCredentials(t *testing.T) {
 	onOneNodeAndAcross(t, reportKit, func(t *testing.T, a, b *node) {
 		const route = "/api/chat/credentials"
-		plant(t, b.cfg.Home, globalMCPFile, needsCredentials)
-		alice := a.user("alice")
+		plant(t, b.Config.Home, globalMCPFile, needsCredentials)
+		alice := a.User("alice")
 		set := func(name, value string) *chattest.Response {
 			return alice.Do("PUT", route+"/"+name, object{"value": value})
 		}
-		a.anonymous().Do("GET", route, nil, "X-Internal-Secret", secret).WantError(http.StatusUnauthorized, 10001)
+		a.Anonymous().Do("GET", route, nil, "X-Internal-Secret", secret).WantError(http.StatusUnauthorized, 10001)
 
 		set("wiki", "old").Want(http.StatusNoContent)
 		set("wiki", " hunter2$1\"\n").Want(http.StatusNoContent)
-		wantKit(t, "with one of two", kitOf(alice.At(b.url), "").MCPServers, map[string]run.MCPServer{
+		wantKit(t, "with one of two", kitOf(alice.At(b.URL), "").MCPServers, map[string]run.MCPServer{
 			"wiki": {Type: "http", URL: "http://127.0.0.1/mcp", Headers: map[string]string{"Authorization": `Bearer hunter2$1"`}},
 		})
-		wantMention(t, b.log, "server=git credentials=[git]")
-		for _, other := range []chattest.Client{b.user("bob"), chattest.SignIn(t, b.url, secret, "other", "alice")} {
+		wantMention(t, b.Log, "server=git credentials=[git]")
+		for _, other := range []chattest.Client{b.User("bob"), chattest.SignIn(t, b.URL, secret, "other", "alice")} {
 			equal(t, "another's servers", len(kitOf(other, "").MCPServers), 0)
 			equal(t, "another's list", string(other.Do("GET", route, nil).Body), `{"credentials":[]}`+"\n")
 			other.Do("DELETE", route+"/wiki", nil).WantError(http.StatusNotFound, 10003)
@@ -228,28 +229,28 @@ func TestKitCredentials(t *testing.T) {
 		set("a%00b", "x").WantError(http.StatusBadRequest, 10000)
 		set("git", "令牌").Want(http.StatusNoContent)
 		equal(t, "the list", string(alice.Do("GET", route, nil).Body), `{"credentials":[{"name":"git"},{"name":"wiki"}]}`+"\n")
-		equal(t, "in the environment", kitOf(alice.At(b.url), "").MCPServers["git"].Env["GIT_TOKEN"], "令牌")
+		equal(t, "in the environment", kitOf(alice.At(b.URL), "").MCPServers["git"].Env["GIT_TOKEN"], "令牌")
 		alice.Do("DELETE", route+"/wiki", nil).Want(http.StatusNoContent)
-		equal(t, "servers after a delete", len(kitOf(alice.At(b.url), "").MCPServers), 1)
+		equal(t, "servers after a delete", len(kitOf(alice.At(b.URL), "").MCPServers), 1)
 
 		for i := range 63 {
 			set(fmt.Sprint("c", i), "x").Want(http.StatusNoContent)
 		}
 		wantMention(t, set("more", "x").WantError(http.StatusBadRequest, 10000), "at most 64")
 		set("git", "replaced at the limit").Want(http.StatusNoContent)
-		wantNoMention(t, a.log.String()+b.log.String(), "hunter2")
+		wantNoMention(t, a.Log.String()+b.Log.String(), "hunter2")
 	})
 }
 
 func TestKitAfterTheEncryptionKeyChanges(t *testing.T) {
 	t.Parallel()
 	n := start(t, reportKit)
-	plant(t, n.cfg.Home, globalMCPFile, needsCredentials)
-	n.user("alice").Do("PUT", "/api/chat/credentials/git", object{"value": "hunter2"}).Want(http.StatusNoContent)
-	n.stop()
+	plant(t, n.Config.Home, globalMCPFile, needsCredentials)
+	n.User("alice").Do("PUT", "/api/chat/credentials/git", object{"value": "hunter2"}).Want(http.StatusNoContent)
+	n.Stop()
 
-	n.cfg.EncryptionKey = encryptionKey
-	alice := serve(t, n.cfg).user("alice")
+	n.Config.EncryptionKey = servertest.EncryptionKey
+	alice := serve(t, n.Config).User("alice")
 	wantMention(t, kitAnswer(alice, "").Error, "credential git cannot be decrypted, as happens when LARKPAL_ENCRYPTION_KEY changes")
 	alice.Do("PUT", "/api/chat/credentials/git", object{"value": "again"}).Want(http.StatusNoContent)
 	equal(t, "once it is set again", kitOf(alice, "").MCPServers["git"].Env["GIT_TOKEN"], "again")
@@ -260,7 +261,7 @@ func TestKitFromAPlugin(t *testing.T) {
 	plugin := plant(t, t.TempDir(), "skills/report/SKILL.md", reportSkill, "larkpal-plugin.json", savedAs(t, notepadUTF16,
 		`{"name": "office", "skills": ["skills/report"], "scenarios": {"客服": {"systemPrompt": "你好", "maxTurns": 2}}}`))
 	n := start(t, reportKit, "LARKPAL_PLUGINS", plugin+", "+plant(t, t.TempDir(), "larkpal-plugin.json", "{}"))
-	alice := n.user("alice")
+	alice := n.User("alice")
 	kit := kitOf(alice, "客服")
 	equal(t, "its scenario", fmt.Sprint(kit.SystemPrompt, kit.MaxTurns), "你好2")
 	plant(t, plugin, "skills/report/SKILL.md", "edited while serving")

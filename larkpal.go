@@ -21,8 +21,10 @@ import (
 	"github.com/larkpal/larkpal/http/auth"
 	"github.com/larkpal/larkpal/http/gateway"
 	"github.com/larkpal/larkpal/http/sse"
+	v1 "github.com/larkpal/larkpal/http/v1"
 	"github.com/larkpal/larkpal/http/ws"
 	"github.com/larkpal/larkpal/hub"
+	"github.com/larkpal/larkpal/hub/catalog"
 	"github.com/larkpal/larkpal/hub/run"
 	"github.com/larkpal/larkpal/protocol"
 	"github.com/larkpal/larkpal/store"
@@ -49,12 +51,20 @@ type Server struct {
 	store     *store.Store
 	hub       *hub.Hub
 	auth      *auth.Authority
-	outfitter run.Outfitter
-	runs      *run.Manager
-	apis      []func(*mux.Router)
-	sockets   *ws.Server
 	streams   *sse.Server
-	http      *http.Server
+	v1        *v1.API
+	catalog   *catalog.Catalog
+	outfitter run.Outfitter
+	modelParts
+	knowledgeParts
+	toolParts
+	agentParts
+	workflowParts
+	specialists []run.Specialist
+	runs        *run.Manager
+	apis        []func(*mux.Router)
+	sockets     *ws.Server
+	http        *http.Server
 }
 
 // New opens the database and starts the hub, which at once takes up prompts that
@@ -75,7 +85,11 @@ func (s *Server) wire(ctx context.Context, cfg *Config) (err error) {
 		return err
 	}
 	s.metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	for _, start := range []func(context.Context, *Config) error{s.startHub, s.join, s.startAuth, s.startKits, s.startRuns, s.startTasks} {
+	for _, start := range []func(context.Context, *Config) error{
+		s.startHub, s.join, s.startAuth, s.startAPI, s.startKits,
+		s.startModels, s.startKnowledge, s.startTools, s.startAgents, s.startWorkflows,
+		s.startRuns, s.startTasks, s.serveChat, s.serveWorkflows, s.startFeishu,
+	} {
 		if err := start(ctx, cfg); err != nil {
 			return err
 		}
@@ -119,7 +133,7 @@ func (s *Server) startRuns(ctx context.Context, cfg *Config) error {
 		return err
 	}
 	s.runs = run.New(run.Config{
-		Hub: s.hub, Store: s.store, Runtime: runtime, Outfitter: s.outfitter, Log: s.log, Metrics: s.metrics,
+		Hub: s.hub, Store: s.store, Runtime: runtime, Specialists: s.specialists, Outfitter: s.outfitter, Log: s.log, Metrics: s.metrics,
 		SessionsDir: cfg.sessionsDir(), ScratchDir: cfg.scratchDir(),
 	})
 	// Serve has usually done this already, with a grace period.
@@ -134,14 +148,13 @@ func (s *Server) startRuns(ctx context.Context, cfg *Config) error {
 
 func (s *Server) route(cfg *Config) {
 	origins := routes.NewOrigins(cfg.origins())
-	s.streams = sse.New(sse.Config{Hub: s.hub, PingInterval: cfg.PingInterval, Log: s.log, Metrics: s.metrics})
 	s.sockets = ws.New(ws.Config{
 		Hub: s.hub, Runs: s.runs, Auth: s.auth, OriginAllowed: origins.Allowed, PingInterval: cfg.PingInterval,
 		Log: s.log, Metrics: s.metrics,
 	})
 	chat := &gateway.Gateway{Auth: s.auth, SignIns: s.store, Runs: s.runs, Streams: s.streams, Log: s.log}
 	s.http = routes.NewServer(routes.Config{
-		Auth: s.auth, Origins: origins, Sockets: s.sockets, APIs: append(s.apis, chat.Mount), Console: web.Handler(),
+		Auth: s.auth, Origins: origins, Sockets: s.sockets, APIs: append(s.apis, chat.Mount, s.v1.Mount), Console: web.Handler(),
 		Ready: s.ready, Metrics: s.metrics, Log: s.log,
 	})
 }

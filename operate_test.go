@@ -20,7 +20,7 @@ import (
 
 func TestPingAndSilence(t *testing.T) {
 	t.Parallel()
-	alice := start(t, echo, "LARKPAL_PING_INTERVAL", "2s").user("alice")
+	alice := start(t, echo, "LARKPAL_PING_INTERVAL", "2s").User("alice")
 	lively, silent, events := alice.Dial(""), alice.Dial(""), alice.Events("")
 	for range 3 {
 		ping := lively.Until("ping")
@@ -41,9 +41,9 @@ func awaitPresence(socket *chattest.Feed, want string) {
 func TestPresence(t *testing.T) {
 	t.Parallel()
 	n := start(t, echo)
-	alice := n.user("alice")
+	alice := n.User("alice")
 	desk := alice.Dial("")
-	n.user("bob").Dial("")
+	n.User("bob").Dial("")
 	awaitPresence(desk, "map[channels:map[web:1] connections:1]")
 	phone := alice.Events("channel=mobile")
 	awaitPresence(desk, "map[channels:map[mobile:1 web:1] connections:2]")
@@ -56,12 +56,12 @@ func TestShutdownLetsAnswersFinishAndKeepsTheQueue(t *testing.T) {
 	t.Parallel()
 	say := make(puppet)
 	n := start(t, say.play, "LARKPAL_SHUTDOWN_GRACE", "1m")
-	alice := n.user("alice")
+	alice := n.User("alice")
 	socket, stream := alice.Dial(""), alice.Ask("", "go")
 	alice.Ask(stream.Session(), "queued")
 	alice.Do("GET", "/readyz", nil).Want(http.StatusOK)
 
-	go n.stop()
+	go n.Stop()
 	chattest.Eventually(t, "readiness fails", func() bool { return alice.Do("GET", "/readyz", nil).Status == http.StatusServiceUnavailable })
 	alice.Do("GET", "/healthz", nil).Want(http.StatusOK)
 	say <- "finished"
@@ -69,28 +69,28 @@ func TestShutdownLetsAnswersFinishAndKeepsTheQueue(t *testing.T) {
 	equal(t, "the answer's end", stream.Until("done").Text("status"), "completed")
 	equal(t, "the close code", websocket.CloseStatus(socket.Drain()), 4000)
 	equal(t, "ends before the close", socket.View.Count("chat.end"), 1)
-	n.stop()
+	n.Stop()
 
-	n.cfg.Runtime = scripted{script: echo}
-	equal(t, "the queued prompt's answer", alice.At(serve(t, n.cfg).url).Answers(stream.Session())[1].Content, "re: queued")
+	n.Config.Runtime = script(echo).Runtime()
+	equal(t, "the queued prompt's answer", alice.At(serve(t, n.Config).URL).Answers(stream.Session())[1].Content, "re: queued")
 }
 
 func TestShutdownEndsAnswersPastTheGrace(t *testing.T) {
 	t.Parallel()
 	n := start(t, echo)
-	alice := n.user("alice")
+	alice := n.User("alice")
 	stream := alice.Ask("", "hang")
 	stream.Until("text-delta")
-	n.stop()
+	n.Stop()
 	wantEvents(t, stream, wanted{"error", `{"code": 10008}`}, wanted{"done", `{"status": "error"}`})
-	must(t, stream.View.Differs(alice.At(serve(t, n.cfg).url).Answers(stream.Session())...))
+	must(t, stream.View.Differs(alice.At(serve(t, n.Config).URL).Answers(stream.Session())...))
 }
 
 func TestMetricsAndLogs(t *testing.T) {
 	t.Parallel()
 	n := start(t, flood(3))
-	alice := n.user("alice")
-	socket := n.anonymous().Dial("token=" + alice.Token)
+	alice := n.User("alice")
+	socket := n.Anonymous().Dial("token=" + alice.Token)
 	alice.Ask("", "my private prompt", "X-Request-Id", "req_traced").Until("done")
 	socket.Until("chat.end")
 	for name, want := range map[string]float64{
@@ -101,10 +101,10 @@ func TestMetricsAndLogs(t *testing.T) {
 		`larkpal_time_to_first_token_seconds_count`:  1,
 		`larkpal_flush_lag_seconds_count`:            1,
 	} {
-		chattest.Eventually(t, fmt.Sprint(name, " is ", want), func() bool { return n.metric(name) == want })
+		chattest.Eventually(t, fmt.Sprint(name, " is ", want), func() bool { return n.Metric(name) == want })
 	}
-	n.stop()
-	log := n.log.String()
+	n.Stop()
+	log := n.Log.String()
 	equal(t, "lines with the request's id", strings.Count(log, "request_id=req_traced"), 2)
 	for _, private := range []string{alice.Token, secret, "private prompt", "字"} {
 		equal(t, "the log has "+private, strings.Contains(log, private), false)
@@ -113,7 +113,7 @@ func TestMetricsAndLogs(t *testing.T) {
 
 func TestDemoIsTheDefault(t *testing.T) {
 	t.Parallel()
-	socket := start(t, nil).user("alice").Dial("")
+	socket := start(t, nil).User("alice").Dial("")
 	socket.Send("chat.send", "", object{"message": "hello"})
 	equal(t, "the model", socket.Until("chat.start").Text("model"), "demo")
 	socket.Until("chat.thinking")
@@ -146,7 +146,7 @@ func TestAgentWithModelAndTools(t *testing.T) {
 	must(t, os.Mkdir(filepath.Join(home, ".claude"), 0o700))
 	must(t, os.WriteFile(filepath.Join(home, ".claude", "CLAUDE.md"), []byte("Be brief."), 0o600))
 	alice := start(t, nil, "HOME", home, "LARKPAL_AGENT_LLM_BASE_URL", model.URL, "LARKPAL_AGENT_LLM_MODEL", "m1",
-		"LARKPAL_AGENT_LLM_API_KEY", "dummy", "LARKPAL_AGENT_MCP_SERVER_URL", toolServer.URL).user("alice")
+		"LARKPAL_AGENT_LLM_API_KEY", "dummy", "LARKPAL_AGENT_MCP_SERVER_URL", toolServer.URL).User("alice")
 
 	session := alice.Ask("", "gold?").Session()
 	<-started

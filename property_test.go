@@ -75,10 +75,10 @@ func TestEveryClientEndsWithTheStoredText(t *testing.T) {
 // devices join, drop, resume and stall at random.
 func checkSameText(t *testing.T, seed uint64, nodes ...*node) {
 	r := rand.New(rand.NewPCG(seed, 1))
-	alice := nodes[0].user("alice")
+	alice := nodes[0].User("alice")
 	var addresses []string
 	for _, n := range nodes {
-		addresses = append(addresses, n.url)
+		addresses = append(addresses, n.URL)
 	}
 	anywhere := func() chattest.Client { return alice.At(addresses[r.IntN(len(addresses))]) }
 	sessions := []string{alice.NewSession(), alice.NewSession(), alice.NewSession()}

@@ -50,7 +50,7 @@ func TestPromptsRunOneAtATimeInOrder(t *testing.T) {
 		}
 		out.Text(fmt.Sprint(earlier, " "))
 		return echo(ctx, req, out)
-	}).user("alice")
+	}).User("alice")
 	first := alice.Ask("", "hang")
 	first.Until("text-delta")
 	socket := alice.Dial("conversation_id=" + first.Session())
@@ -79,7 +79,7 @@ func TestPromptsRunOneAtATimeInOrder(t *testing.T) {
 
 func TestOnBusy(t *testing.T) {
 	t.Parallel()
-	alice := start(t, echo).user("alice")
+	alice := start(t, echo).User("alice")
 	session := alice.Ask("", "hang").Session()
 	queued := alice.Ask(session, "queued")
 	alice.Do("POST", "/api/chat/stream", object{"session_id": session, "prompt": "no", "onBusy": "reject"}).WantError(http.StatusConflict, 10005)
@@ -91,7 +91,7 @@ func TestOnBusy(t *testing.T) {
 
 func TestCancelNamesARun(t *testing.T) {
 	t.Parallel()
-	alice := start(t, echo).user("alice")
+	alice := start(t, echo).User("alice")
 	first := alice.Ask("", "hang 1")
 	session := first.Session()
 	second, third := alice.Ask(session, "hang 2"), alice.Ask(session, "hang 3")
@@ -117,7 +117,7 @@ func TestCancelEndsARunWhoseRuntimeIgnoresIt(t *testing.T) {
 		<-release
 		out.Text(" after")
 		return run.Result{}, nil
-	}).user("alice")
+	}).User("alice")
 	stream := alice.Ask("", "go")
 	stream.Until("text-delta")
 	alice.Cancel(stream.Session(), "")
@@ -131,7 +131,7 @@ func TestRepeatedKeyAttachesToTheFirstRun(t *testing.T) {
 	t.Parallel()
 	say := make(puppet)
 	n := start(t, say.play)
-	alice := n.user("alice")
+	alice := n.User("alice")
 
 	streams := make([]*chattest.Feed, 8)
 	var asking sync.WaitGroup
@@ -158,7 +158,7 @@ func TestRepeatedKeyAttachesToTheFirstRun(t *testing.T) {
 	again := wantEvents(t, socket, wanted{"chat.message", `{"content": "go"}`}, wanted{"chat.snapshot", `{"content": "one two"}`}, wanted{"chat.end", `{}`})
 	equal(t, "the acknowledgement", again[0].RequestID+again[0].Run, "req_again"+streams[0].Run())
 
-	if n.user("bob").Ask("", "go", "Idempotency-Key", "k1").Run() == streams[0].Run() {
+	if n.User("bob").Ask("", "go", "Idempotency-Key", "k1").Run() == streams[0].Run() {
 		t.Error("one user's key reached another's run")
 	}
 }

@@ -18,7 +18,7 @@ func TestResume(t *testing.T) {
 	t.Parallel()
 	say := make(puppet)
 	n := start(t, say.play)
-	alice := n.user("alice")
+	alice := n.User("alice")
 	session := alice.NewSession()
 	narrowed := "conversation_id=" + session
 	socket := alice.Dial(narrowed)
@@ -45,9 +45,9 @@ func TestResume(t *testing.T) {
 	say <- "three"
 	say <- ""
 	answers := alice.Answers(session)
-	n.stop()
+	n.Stop()
 
-	restarted := alice.At(serve(t, n.cfg).url).Dial(narrowed + "&cursor=" + cursor)
+	restarted := alice.At(serve(t, n.Config).URL).Dial(narrowed + "&cursor=" + cursor)
 	wantEvents(t, restarted,
 		wanted{"chat.snapshot", `{"content": "one two", "status": "completed"}`}, wanted{"chat.end", `{}`},
 		wanted{"chat.snapshot", `{"content": "three"}`}, wanted{"chat.end", `{}`})
@@ -56,7 +56,7 @@ func TestResume(t *testing.T) {
 
 func TestSubscribeAndUnsubscribe(t *testing.T) {
 	t.Parallel()
-	alice := start(t, echo).user("alice")
+	alice := start(t, echo).User("alice")
 	a, b := alice.NewSession(), alice.NewSession()
 	all, narrowed := alice.Dial(""), alice.Dial("conversation_id="+a)
 	// sync returns once the socket's earlier frames have been handled.
@@ -108,7 +108,7 @@ func TestSlowReaderCostsOnlyItself(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			n := start(t, flood(tc.pieces), "LARKPAL_FLUSH_INTERVAL", "0")
-			alice := n.user("alice")
+			alice := n.User("alice")
 			stalled, stalledStream := alice.Dial(""), alice.Events("")
 			stream := alice.Ask("", "go")
 			stream.Until("done") // while the others read nothing
@@ -120,7 +120,7 @@ func TestSlowReaderCostsOnlyItself(t *testing.T) {
 				must(t, feed.View.Differs(answers...))
 			}
 			equal(t, "caught up by snapshot", stalled.View.Count("chat.snapshot") > 0, tc.snapshot)
-			equal(t, "counted as an overrun", n.metric("larkpal_slow_reader_overruns_total") > 0, tc.snapshot)
+			equal(t, "counted as an overrun", n.Metric("larkpal_slow_reader_overruns_total") > 0, tc.snapshot)
 			equal(t, "deltas were merged", stalled.View.Count("chat.delta") < tc.pieces, true)
 		})
 	}
@@ -129,17 +129,17 @@ func TestSlowReaderCostsOnlyItself(t *testing.T) {
 func TestStalledReaderIsToldToResume(t *testing.T) {
 	t.Parallel()
 	n := start(t, flood(12000), "LARKPAL_PING_INTERVAL", "1s")
-	alice := n.user("alice")
+	alice := n.User("alice")
 	session := alice.NewSession()
 	stalled := alice.Dial("")
 	alice.Events("")
 	stalled.Send("chat.send", "", object{"conversation_id": session, "message": "go"})
 	chattest.Eventually(t, "the socket is found stalled", func() bool {
 		_ = stalled.TrySend("pong", "", nil) // so that it is not closed for silence first
-		return n.metric(`larkpal_slow_readers_closed_total{transport="websocket"}`) == 1
+		return n.Metric(`larkpal_slow_readers_closed_total{transport="websocket"}`) == 1
 	})
 	equal(t, "the close code", websocket.CloseStatus(stalled.Drain()), 4000)
-	chattest.Eventually(t, "the event stream is closed too", func() bool { return n.metric(`larkpal_slow_readers_closed_total{transport="sse"}`) == 1 })
+	chattest.Eventually(t, "the event stream is closed too", func() bool { return n.Metric(`larkpal_slow_readers_closed_total{transport="sse"}`) == 1 })
 
 	answers := alice.Answers(session)
 	resumed := alice.Events("", "Last-Event-ID", stalled.View.Cursor())
@@ -153,7 +153,7 @@ func TestEachSubscriptionResumesFromItsOwnCursor(t *testing.T) {
 	say := map[string]puppet{"a": make(puppet), "b": make(puppet)}
 	alice := start(t, func(ctx context.Context, req run.Request, out run.Output) (run.Result, error) {
 		return say[req.Prompt.Text].play(ctx, req, out)
-	}).user("alice")
+	}).User("alice")
 	witness, a, b := alice.Dial(""), alice.Ask("", "a").Session(), alice.Ask("", "b").Session()
 	view, cursors := new(chattest.View), map[string]string{}
 	// visit connects to both, and leaves after so many frames of the types.
@@ -184,7 +184,7 @@ func TestEachSubscriptionResumesFromItsOwnCursor(t *testing.T) {
 
 func TestReaderThatAsksForRepeatsAndNeverReadsIsRefused(t *testing.T) {
 	t.Parallel()
-	alice := start(t, flood(0)).user("alice")
+	alice := start(t, flood(0)).User("alice")
 	alice.Ask("", strings.Repeat("x", 1<<20), "Idempotency-Key", "k").Until("done")
 	witness, socket := alice.Dial(""), alice.Dial("")
 	for range 30 {
@@ -201,7 +201,7 @@ func TestSteadyReaderOutlastsThePingTimeout(t *testing.T) {
 		out.Text(strings.Repeat("x", 12<<20))
 		<-ctx.Done()
 		return run.Result{}, nil
-	}, "LARKPAL_PING_INTERVAL", "3s").user("alice")
+	}, "LARKPAL_PING_INTERVAL", "3s").User("alice")
 	alice.Ask("", "go").Until("text-delta")
 	socket := alice.Dial("")
 	_, snapshot, err := socket.Socket.Reader(t.Context())

@@ -44,30 +44,30 @@ func checkCompletionResults(t *testing.T, _ *taskWorker, a, b *node) {
 		{"fail no model", nil, nil, 500, `{"code": 60004, "mode": "sync", "message": "no model"}`},
 	} {
 		body := object{"taskId": fmt.Sprint("docs/", i), "task": "extract", "prompt": c.prompt, "files": c.files, "options": c.options}
-		contains(t, c.prompt, a.backend("POST", completionRoute, body).Want(c.status).JSON, c.want)
+		contains(t, c.prompt, backend(a, "POST", completionRoute, body).Want(c.status).JSON, c.want)
 	}
-	contains(t, "the status", b.backend("GET", "/api/execute/docs/2", nil).JSON, `{"taskId": "docs/2", "status": "success", "result": "Copied."}`)
+	contains(t, "the status", backend(b, "GET", "/api/execute/docs/2", nil).JSON, `{"taskId": "docs/2", "status": "success", "result": "Copied."}`)
 }
 
 func checkTaskIDs(t *testing.T, w *taskWorker, a, b *node) {
 	body := object{"taskId": "once", "prompt": "wait once"}
 	var answers []<-chan *chattest.Response
 	for range 4 {
-		answers = append(answers, a.completeAside(body), b.completeAside(body))
+		answers = append(answers, completeAside(a, body), completeAside(b, body))
 	}
 	w.await(t, "wait once")
 	w.release <- struct{}{}
-	for _, answer := range append(answers, b.completeAside(body)) {
+	for _, answer := range append(answers, completeAside(b, body)) {
 		equal(t, "the result", (<-answer).Want(http.StatusOK).Text("result"), "re: wait once")
 	}
 	equal(t, "runs", w.count("wait once"), 1)
-	a.backend("POST", completionRoute, object{"taskId": "once", "prompt": "another"}).WantError(http.StatusConflict, 10005)
-	a.backend("POST", completionRoute, body, "X-Callback-Url", a.url).WantError(http.StatusConflict, 10005)
+	backend(a, "POST", completionRoute, object{"taskId": "once", "prompt": "another"}).WantError(http.StatusConflict, 10005)
+	backend(a, "POST", completionRoute, body, "X-Callback-Url", a.URL).WantError(http.StatusConflict, 10005)
 
 	// A client that hangs up cancels nothing, and can come back for the result.
 	ctx, hangUp := context.WithCancel(t.Context())
 	const left = `{"taskId": "left", "prompt": "wait left"}`
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, a.url+completionRoute, strings.NewReader(left))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, a.URL+completionRoute, strings.NewReader(left))
 	must(t, err)
 	request.Header.Set("X-Internal-Secret", secret)
 	go func() {
@@ -79,7 +79,7 @@ func checkTaskIDs(t *testing.T, w *taskWorker, a, b *node) {
 		t.Fatal("answered early: ", response.Status)
 	}
 	w.release <- struct{}{}
-	equal(t, "the result", b.backend("POST", completionRoute, left).Text("result"), "re: wait left")
+	equal(t, "the result", backend(b, "POST", completionRoute, left).Text("result"), "re: wait left")
 }
 
 func checkTaskCallbacks(t *testing.T, _ *taskWorker, a, b *node) {
@@ -90,53 +90,53 @@ func checkTaskCallbacks(t *testing.T, _ *taskWorker, a, b *node) {
 		}
 	})
 	for _, n := range []*node{a, b} {
-		accepted := n.backend("POST", completionRoute, object{"taskId": "async", "prompt": "hi"}, "X-Callback-Url", receiver.url).Want(http.StatusOK)
+		accepted := backend(n, "POST", completionRoute, object{"taskId": "async", "prompt": "hi"}, "X-Callback-Url", receiver.url).Want(http.StatusOK)
 		equal(t, "the acceptance", string(accepted.Body), `{"code":0,"message":"accepted","mode":"async"}`+"\n")
 	}
 	for range 2 {
 		equal(t, "the callback", receiver.next(), `{"result":"re: hi","status":"success","taskId":"async"}`)
 	}
-	b.awaitTask("async", "callback", "map[attempts:2 status:delivered]")
+	awaitTask(b, "async", "callback", "map[attempts:2 status:delivered]")
 
-	a.backend("POST", completionRoute, object{"taskId": "slow", "prompt": "hang", "options": object{"timeoutSeconds": 1}}, "X-Callback-Url", receiver.url)
+	backend(a, "POST", completionRoute, object{"taskId": "slow", "prompt": "hang", "options": object{"timeoutSeconds": 1}}, "X-Callback-Url", receiver.url)
 	equal(t, "the callback", receiver.next(), `{"error":"timeout","status":"failed","taskId":"slow"}`)
-	equal(t, "the log has the URL's token", strings.Contains(a.log.String()+b.log.String(), "hush"), false)
+	equal(t, "the log has the URL's token", strings.Contains(a.Log.String()+b.Log.String(), "hush"), false)
 }
 
 func checkBoundExecution(t *testing.T, _ *taskWorker, a, b *node) {
-	alice := b.user("alice")
+	alice := b.User("alice")
 	session := alice.NewSession()
 	socket := alice.Dial("")
 	body := object{"prompt": "report", "tenantKey": "acme", "openId": "alice", "sessionId": session}
-	id := a.backend("POST", "/api/execute", body).Want(http.StatusAccepted).Text("taskId")
+	id := backend(a, "POST", "/api/execute", body).Want(http.StatusAccepted).Text("taskId")
 	contains(t, "the prompt", socket.Until("chat.message").Data, `{"content": "report", "channel": "execute"}`)
 	end := socket.Until("chat.end")
 	equal(t, "the streamed answer", socket.View.Content(end.Run), "re: report")
-	contains(t, "the task", b.awaitTask(id, "status", "success"), fmt.Sprintf(`{"result": "re: report", "sessionId": %q, "runId": %q}`, session, end.Run))
+	contains(t, "the task", awaitTask(b, id, "status", "success"), fmt.Sprintf(`{"result": "re: report", "sessionId": %q, "runId": %q}`, session, end.Run))
 
 	body["openId"] = "bob"
-	a.backend("POST", "/api/execute", body).WantError(http.StatusNotFound, 10003)
+	backend(a, "POST", "/api/execute", body).WantError(http.StatusNotFound, 10003)
 
-	id = a.backend("POST", "/api/execute", object{"prompt": "hang", "tenantKey": "acme", "openId": "alice"}).Text("taskId")
+	id = backend(a, "POST", "/api/execute", object{"prompt": "hang", "tenantKey": "acme", "openId": "alice"}).Text("taskId")
 	made := socket.Until("chat.delta").Conversation
-	b.awaitTask(id, "sessionId", made)
+	awaitTask(b, id, "sessionId", made)
 	alice.Do("DELETE", "/api/chat/sessions/"+made, nil).Want(http.StatusNoContent)
-	b.awaitTask(id, "status", "cancelled")
+	awaitTask(b, id, "status", "cancelled")
 }
 
 func checkTaskCancel(t *testing.T, w *taskWorker, a, b *node) {
 	receiver := receiveCallbacks(t, nil)
 	items := []object{{"prompt": "wait 0"}, {"prompt": "wait 1"}, {"prompt": "wait 2"}, {"prompt": "wait 3"}}
-	a.backend("POST", "/api/execute/batch", object{"batchId": "doomed", "concurrency": 1, "items": items}, "X-Callback-Url", receiver.url).Want(http.StatusAccepted)
+	backend(a, "POST", "/api/execute/batch", object{"batchId": "doomed", "concurrency": 1, "items": items}, "X-Callback-Url", receiver.url).Want(http.StatusAccepted)
 	w.await(t, "wait 0")
-	equal(t, "a queued task", b.backend("POST", "/api/execute/doomed-1/cancel", nil).Text("status"), "cancelled")
+	equal(t, "a queued task", backend(b, "POST", "/api/execute/doomed-1/cancel", nil).Text("status"), "cancelled")
 	equal(t, "its callback", receiver.next(), `{"error":"cancelled","status":"failed","taskId":"doomed-1"}`)
-	b.backend("POST", "/api/execute/doomed-0/cancel", nil).Want(http.StatusOK)
+	backend(b, "POST", "/api/execute/doomed-0/cancel", nil).Want(http.StatusOK)
 	w.await(t, "wait 2")
-	b.backend("POST", "/api/execute/batch/doomed/cancel", nil).Want(http.StatusOK)
-	equal(t, "the items", column(a.awaitTask("batch/doomed", "done", true)["items"], "status"), "cancelled,cancelled,cancelled,cancelled")
+	backend(b, "POST", "/api/execute/batch/doomed/cancel", nil).Want(http.StatusOK)
+	equal(t, "the items", column(awaitTask(a, "batch/doomed", "done", true)["items"], "status"), "cancelled,cancelled,cancelled,cancelled")
 	equal(t, "runs of the queued", w.count("wait 1")+w.count("wait 3"), 0)
-	equal(t, "a task that has ended", b.backend("POST", "/api/execute/once/cancel", nil).Text("status"), "success")
+	equal(t, "a task that has ended", backend(b, "POST", "/api/execute/once/cancel", nil).Text("status"), "success")
 	for range 3 {
 		receiver.next()
 	}
@@ -145,7 +145,7 @@ func checkTaskCancel(t *testing.T, w *taskWorker, a, b *node) {
 func checkTaskRefusals(t *testing.T, _ *taskWorker, a, _ *node) {
 	refused := func(route string, body object, cause string, header ...string) {
 		t.Helper()
-		if message := a.backend("POST", route, body, header...).WantError(http.StatusBadRequest, 10000).Text("message"); !strings.Contains(message, cause) {
+		if message := backend(a, "POST", route, body, header...).WantError(http.StatusBadRequest, 10000).Text("message"); !strings.Contains(message, cause) {
 			t.Errorf("%.200v: %q does not name %q", body, message, cause)
 		}
 	}
@@ -171,17 +171,17 @@ func checkTaskRefusals(t *testing.T, _ *taskWorker, a, _ *node) {
 	refused("/api/execute/batch", object{"items": slices.Repeat([]object{{"prompt": "hi"}}, 101)}, "100 items")
 	refused("/api/execute/batch", object{"items": []object{good, with("prompt", 1)}}, "items[1]: prompt has the wrong type")
 	refused("/api/execute/batch", object{}, "100 items")
-	a.backend("POST", "/api/execute/batch", object{"items": []object{good, {"taskId": "once", "prompt": "hi"}}}).WantError(http.StatusConflict, 10005)
+	backend(a, "POST", "/api/execute/batch", object{"items": []object{good, {"taskId": "once", "prompt": "hi"}}}).WantError(http.StatusConflict, 10005)
 
 	for _, route := range []string{
 		"POST " + completionRoute, "POST /api/execute", "POST /api/execute/batch", "GET /api/execute/once", "POST /api/execute/once/cancel",
 		"GET /api/execute/batch/doomed", "POST /api/execute/batch/doomed/cancel",
 	} {
 		method, path, _ := strings.Cut(route, " ")
-		a.user("alice").Do(method, path, good).WantError(http.StatusUnauthorized, 10001)
+		a.User("alice").Do(method, path, good).WantError(http.StatusUnauthorized, 10001)
 	}
-	a.backend("GET", "/api/execute/bad", nil).WantError(http.StatusNotFound, 10003)
-	a.backend("GET", "/api/execute/batch/bad", nil).WantError(http.StatusNotFound, 10003)
+	backend(a, "GET", "/api/execute/bad", nil).WantError(http.StatusNotFound, 10003)
+	backend(a, "GET", "/api/execute/batch/bad", nil).WantError(http.StatusNotFound, 10003)
 }
 
 func TestTaskLimits(t *testing.T) {
@@ -192,23 +192,23 @@ func TestTaskLimits(t *testing.T) {
 			{"prompt": "wait 0"}, {"prompt": "wait 1"}, {"prompt": "fail sorry", "taskId": "mine"}, {"prompt": "wait 3"}, {"prompt": large},
 		}}
 		for _, n := range []*node{a, b} {
-			equal(t, "the ids", column(n.backend("POST", "/api/execute/batch", batch).Want(http.StatusAccepted).JSON["items"], "taskId"), "b-0,b-1,mine,b-3,b-4")
+			equal(t, "the ids", column(backend(n, "POST", "/api/execute/batch", batch).Want(http.StatusAccepted).JSON["items"], "taskId"), "b-0,b-1,mine,b-3,b-4")
 		}
 		for _, id := range []string{"x", "y"} {
-			b.backend("POST", "/api/execute", object{"taskId": id, "prompt": "wait " + id}).Want(http.StatusAccepted)
+			backend(b, "POST", "/api/execute", object{"taskId": id, "prompt": "wait " + id}).Want(http.StatusAccepted)
 		}
-		b.backend("POST", "/api/execute", object{"prompt": "one too many"}).WantError(http.StatusTooManyRequests, 10006)
+		backend(b, "POST", "/api/execute", object{"prompt": "one too many"}).WantError(http.StatusTooManyRequests, 10006)
 		w.await(t, "wait 0", "wait 1", "wait x") // x has passed the items that their batch holds back
-		equal(t, "the items", column(a.backend("GET", "/api/execute/batch/b", nil).JSON["items"], "status"), "running,running,queued,queued,queued")
-		equal(t, "the last task", a.backend("GET", "/api/execute/y", nil).Text("status"), "queued")
+		equal(t, "the items", column(backend(a, "GET", "/api/execute/batch/b", nil).JSON["items"], "status"), "running,running,queued,queued,queued")
+		equal(t, "the last task", backend(a, "GET", "/api/execute/y", nil).Text("status"), "queued")
 
 		close(w.release)
-		items := b.awaitTask("batch/b", "done", true)["items"]
+		items := awaitTask(b, "batch/b", "done", true)["items"]
 		equal(t, "the results", column(items, "result"), "re: wait 0,re: wait 1,<nil>,re: wait 3,<nil>")
 		contains(t, "the failure", items.([]any)[2], `{"status": "failed", "error": "sorry"}`)
 		contains(t, "the large one", items.([]any)[4], `{"status": "success", "resultOmitted": true}`)
-		equal(t, "its result", a.backend("GET", "/api/execute/b-4", nil).Text("result"), "re: "+large)
-		a.awaitTask("y", "status", "success")
+		equal(t, "its result", backend(a, "GET", "/api/execute/b-4", nil).Text("result"), "re: "+large)
+		awaitTask(a, "y", "status", "success")
 		equal(t, "most at once", w.mostAtOnce(), 3)
 	})
 }
@@ -221,7 +221,7 @@ func TestTaskSettingsAreChecked(t *testing.T) {
 	} {
 		cfg, err := larkpal.LoadConfig(map[string]string{"HOME": t.TempDir(), name: value})
 		if err == nil {
-			cfg.Runtime, cfg.Log = scripted{script: echo}, slog.New(slog.DiscardHandler)
+			cfg.Runtime, cfg.Log = script(echo).Runtime(), slog.New(slog.DiscardHandler)
 			_, err = larkpal.New(t.Context(), cfg)
 		}
 		if err == nil || !strings.Contains(err.Error(), name) {
@@ -235,7 +235,7 @@ func TestTaskOnLarkPalAgent(t *testing.T) {
 	scratch := t.TempDir()
 	n := newAgentChat(t, nil, "LARKPAL_COMPLETION_CWD", scratch)
 	body := object{"taskId": "t", "prompt": `call workdir_write {"path":"out.json","content":"[42]"}`, "options": object{"resultFileName": "out.json"}}
-	equal(t, "the result", n.backend("POST", completionRoute, body).Want(http.StatusOK).Text("result"), "[42]")
+	equal(t, "the result", backend(n.node, "POST", completionRoute, body).Want(http.StatusOK).Text("result"), "[42]")
 	left, err := os.ReadDir(scratch)
 	must(t, err)
 	equal(t, "directories left", len(left), 0)

@@ -110,21 +110,21 @@ func onTaskNodes(t *testing.T, variables []string, check func(t *testing.T, w *t
 	t.Run("across nodes", func(t *testing.T) {
 		t.Parallel()
 		c, w := newCluster(t), newTaskWorker()
-		check(t, w, c.node(w.work, variables...), c.node(w.work, variables...))
+		check(t, w, c.Node(w.work, variables...), c.Node(w.work, variables...))
 	})
 }
 
 // backend makes a request with the API secret.
-func (n *node) backend(method, path string, body any, header ...string) *chattest.Response {
-	n.t.Helper()
-	return n.anonymous().Do(method, path, body, append(header, "X-Internal-Secret", secret)...)
+func backend(n *node, method, path string, body any, header ...string) *chattest.Response {
+	n.T.Helper()
+	return n.Anonymous().Do(method, path, body, append(header, "X-Internal-Secret", secret)...)
 }
 
 // completeAside makes a sync completion while the test goes on.
-func (n *node) completeAside(body object) <-chan *chattest.Response {
+func completeAside(n *node, body object) <-chan *chattest.Response {
 	answer := make(chan *chattest.Response, 1)
 	go func() {
-		response, err := n.anonymous().Try("POST", completionRoute, body, "X-Internal-Secret", secret)
+		response, err := n.Anonymous().Try("POST", completionRoute, body, "X-Internal-Secret", secret)
 		if err != nil {
 			response = &chattest.Response{Body: []byte(err.Error())}
 		}
@@ -134,10 +134,10 @@ func (n *node) completeAside(body object) <-chan *chattest.Response {
 }
 
 // awaitTask returns a task or a batch once a field has a value.
-func (n *node) awaitTask(path, field string, value any) (found object) {
-	n.t.Helper()
-	chattest.Eventually(n.t, fmt.Sprint(path, " has ", field, " ", value), func() bool {
-		found = n.backend("GET", "/api/execute/"+path, nil).JSON
+func awaitTask(n *node, path, field string, value any) (found object) {
+	n.T.Helper()
+	chattest.Eventually(n.T, fmt.Sprint(path, " has ", field, " ", value), func() bool {
+		found = backend(n, "GET", "/api/execute/"+path, nil).JSON
 		return fmt.Sprint(found[field]) == fmt.Sprint(value)
 	})
 	return found

@@ -30,8 +30,8 @@ func firingsAre(want string) func(string) bool { return func(got string) bool { 
 
 func TestScheduledTasks(t *testing.T) {
 	onTaskNodes(t, []string{"LARKPAL_MAX_USER_SCHEDULES", "2"}, func(t *testing.T, w *taskWorker, a, b *node) {
-		alice := a.user("alice")
-		elsewhere := alice.At(b.url)
+		alice := a.User("alice")
+		elsewhere := alice.At(b.URL)
 		route := newSchedule(alice, object{"name": "新年", "prompt": "greet", "cron": "0 9 1 1 *", "timezone": "Asia/Shanghai", "options": object{"maxTurns": 4}})
 		shown := elsewhere.Do("GET", route, nil)
 		contains(t, "the schedule", shown.JSON, `{"name": "新年", "enabled": true, "sessionId": null, "runAt": null, "options": {"maxTurns": 4}}`)
@@ -54,7 +54,7 @@ func TestScheduledTasks(t *testing.T) {
 		rest := alice.Do("GET", route+"/history?cursor="+page.Text("nextCursor"), nil)
 		equal(t, "the pages", column(page.JSON["history"], "result")+"|"+column(rest.JSON["history"], "result"), "re: greet,re: greet|re: greet")
 
-		for _, other := range []chattest.Client{b.user("bob"), chattest.SignIn(t, b.url, secret, "rival", "alice")} {
+		for _, other := range []chattest.Client{b.User("bob"), chattest.SignIn(t, b.URL, secret, "rival", "alice")} {
 			equal(t, "another's list", column(other.Do("GET", scheduleRoute, nil).JSON["scheduledTasks"], "id"), "")
 			for _, request := range []string{"GET ", "PATCH ", "DELETE ", "POST /run", "GET /history"} {
 				method, path, _ := strings.Cut(request, " ")
@@ -62,7 +62,7 @@ func TestScheduledTasks(t *testing.T) {
 			}
 			other.Do("POST", scheduleRoute, object{"prompt": "hi", "cron": "@daily", "sessionId": session}).WantError(http.StatusNotFound, 10003)
 		}
-		a.anonymous().Do("GET", scheduleRoute, nil).WantError(http.StatusUnauthorized, 10001)
+		a.Anonymous().Do("GET", scheduleRoute, nil).WantError(http.StatusUnauthorized, 10001)
 		alice.Do("GET", scheduleRoute+"/%00", nil).WantError(http.StatusNotFound, 10003)
 
 		before := string(alice.Do("GET", scheduleRoute, nil).Body)
@@ -101,16 +101,16 @@ func TestScheduledTasks(t *testing.T) {
 
 func TestScheduledTasksFireOncePerCluster(t *testing.T) {
 	onTaskNodes(t, []string{"LARKPAL_SCHEDULE_MIN_INTERVAL", "1s"}, func(t *testing.T, w *taskWorker, a, b *node) {
-		alice := a.user("alice")
-		socket := alice.At(b.url).Dial("")
+		alice := a.User("alice")
+		socket := alice.At(b.URL).Dial("")
 		often := newSchedule(alice, object{"prompt": "often", "cron": "@every 1s"})
 		contains(t, "a firing on the user's devices", socket.Until("chat.message").Data, `{"content": "often", "channel": "schedule"}`)
-		slow := newSchedule(b.user("bob"), object{"prompt": "hang", "cron": "@every 1s"})
+		slow := newSchedule(b.User("bob"), object{"prompt": "hang", "cron": "@every 1s"})
 		once := newSchedule(alice, object{"prompt": "once", "runAt": time.Now().Add(3 * time.Second)})
 
 		awaitFirings(alice, once, firingsAre("success"))
 		contains(t, "after its one firing", alice.Do("GET", once, nil).JSON, `{"nextRunAt": null}`)
-		awaitFirings(b.user("bob"), slow, func(statuses string) bool { return strings.HasSuffix(statuses, "skipped,running") })
+		awaitFirings(b.User("bob"), slow, func(statuses string) bool { return strings.HasSuffix(statuses, "skipped,running") })
 		awaitFirings(alice, often, func(statuses string) bool { return strings.Count(statuses, "success") >= 3 })
 		alice.Do("PATCH", often, object{"enabled": false}).Want(http.StatusOK)
 		history := awaitFirings(alice, often, func(statuses string) bool {
@@ -124,14 +124,14 @@ func TestScheduledTasksFireOncePerCluster(t *testing.T) {
 func TestScheduledTaskMakesUpForMissedFiringsOnce(t *testing.T) {
 	t.Parallel()
 	old := start(t, echo)
-	alice := old.user("alice")
+	alice := old.User("alice")
 	route := newSchedule(alice, object{"prompt": "hi", "cron": "@yearly"})
 	next := alice.Do("GET", route, nil).Text("nextRunAt")
-	old.stop()
+	old.Stop()
 	_, err := sqliteOf(t, old).Exec(`UPDATE schedules SET next_at = ?`, time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC).UnixMicro())
 	must(t, err)
 
-	alice = alice.At(serve(t, old.cfg).url)
+	alice = alice.At(serve(t, old.Config).URL)
 	equal(t, "the firing is for", column(awaitFirings(alice, route, firingsAre("success")), "scheduledAt")[:10], "2020-01-01")
 	equal(t, "the next firing", alice.Do("GET", route, nil).Text("nextRunAt"), next)
 }

@@ -18,7 +18,7 @@ import (
 )
 
 // contains checks that got has each field of the JSON object want.
-func contains(t *testing.T, what string, got any, want string) {
+func contains(t testing.TB, what string, got any, want string) {
 	t.Helper()
 	var fields object
 	must(t, json.Unmarshal([]byte(want), &fields))
@@ -31,7 +31,7 @@ func contains(t *testing.T, what string, got any, want string) {
 
 type wanted struct{ kind, data string }
 
-func wantEvents(t *testing.T, feed *chattest.Feed, want ...wanted) (events []chattest.Event) {
+func wantEvents(t testing.TB, feed *chattest.Feed, want ...wanted) (events []chattest.Event) {
 	t.Helper()
 	for _, w := range want {
 		read := feed.Through(w.kind)
@@ -66,7 +66,7 @@ func withTool(release <-chan struct{}) script {
 func TestOneAnswerInBothDialects(t *testing.T) {
 	t.Parallel()
 	release := make(chan struct{})
-	alice := start(t, withTool(release)).user("alice")
+	alice := start(t, withTool(release)).User("alice")
 	socket, feed := alice.Dial(""), alice.Events("")
 	stream := alice.Ask("", "你好", "X-Request-Id", "req_7")
 	for name, value := range map[string]string{"Content-Type": "text/event-stream", "Cache-Control": "no-cache", "X-Accel-Buffering": "no", "X-Request-Id": "req_7"} {
@@ -141,7 +141,7 @@ func TestFailedRunKeepsItsText(t *testing.T) {
 				out.Text("half")
 				out.ToolStart("tc_1", "lookup")
 				return run.Result{}, tc.fail(out)
-			}).user("alice")
+			}).User("alice")
 			socket, stream := alice.Dial(""), alice.Ask("", "go")
 			stream.Until("tool-use-start")
 			wantEvents(t, stream, wanted{"tool-result", `{"isError": true}`}, wanted{"error", tc.want}, wanted{"done", `{"status": "error"}`})
@@ -166,7 +166,7 @@ func TestOddBytesStayText(t *testing.T) {
 		out.ToolArguments("tc_1", `{"cut": `)
 		out.ToolEnd("tc_1", "\x00\xff"+strings.Repeat("长", run.MaxToolOutput), false)
 		return run.Result{}, nil
-	}, "LARKPAL_FLUSH_INTERVAL", "0").user("alice")
+	}, "LARKPAL_FLUSH_INTERVAL", "0").User("alice")
 	const prompt = "你好\x00👩‍👩‍👧</script>\r\n"
 	stream := alice.Ask("", prompt)
 	stream.Until("done")
@@ -190,7 +190,7 @@ func TestDeltasAreMergedAfterTheFirst(t *testing.T) {
 		return run.Result{}, nil
 	}
 	for interval, within := range map[string][2]int{"0": {50, 50}, "1s": {2, 3}} {
-		socket := start(t, burst, "LARKPAL_FLUSH_INTERVAL", interval).user("alice").Dial("")
+		socket := start(t, burst, "LARKPAL_FLUSH_INTERVAL", interval).User("alice").Dial("")
 		socket.Send("chat.send", "", object{"message": "go"})
 		equal(t, "the first delta", socket.Until("chat.delta").Text("delta"), "字")
 		equal(t, "the text", socket.View.Content(socket.Until("chat.end").Run), strings.Repeat("字", 50))
@@ -202,7 +202,7 @@ func TestDeltasAreMergedAfterTheFirst(t *testing.T) {
 
 func TestSessionsAndHistory(t *testing.T) {
 	t.Parallel()
-	alice := start(t, echo).user("alice")
+	alice := start(t, echo).User("alice")
 	created := alice.Do("POST", "/api/chat/sessions", object{"title": "知识库诊断"}, "Idempotency-Key", "k").Want(http.StatusCreated)
 	contains(t, "a new session", created.JSON, `{"title": "知识库诊断", "activeRunId": null}`)
 	_, err := time.Parse(time.RFC3339, created.Text("createdAt"))
@@ -249,7 +249,7 @@ func TestSessionsAndHistory(t *testing.T) {
 
 func TestHistoryPageEndsEarlyWhenMessagesAreHuge(t *testing.T) {
 	t.Parallel()
-	alice := start(t, flood(0)).user("alice")
+	alice := start(t, flood(0)).User("alice")
 	session := alice.NewSession()
 	for range 10 {
 		alice.Ask(session, strings.Repeat("<", 1<<20)).Until("done")

@@ -14,6 +14,7 @@ import (
 
 	"github.com/larkpal/larkpal/http/api"
 	"github.com/larkpal/larkpal/http/auth"
+	v1 "github.com/larkpal/larkpal/http/v1"
 	"github.com/larkpal/larkpal/http/ws"
 	"github.com/larkpal/larkpal/protocol"
 )
@@ -72,7 +73,7 @@ func newRouter(cfg Config) *mux.Router {
 	}
 
 	router.MethodNotAllowedHandler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		api.WriteError(w, r, protocol.Errorf(protocol.CodeMethodNotAllowed, "this route does not take that method"))
+		refuse(w, r, protocol.Errorf(protocol.CodeMethodNotAllowed, "this route does not take that method"))
 	})
 	router.NotFoundHandler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		reads := r.Method == http.MethodGet || r.Method == http.MethodHead
@@ -80,9 +81,18 @@ func newRouter(cfg Config) *mux.Router {
 			cfg.Console.ServeHTTP(w, r)
 			return
 		}
-		api.WriteError(w, r, protocol.Errorf(protocol.CodeNotFound, "no such route"))
+		refuse(w, r, protocol.Errorf(protocol.CodeNotFound, "no such route"))
 	})
 	return router
+}
+
+// refuse answers in the form of the API that the path belongs to.
+func refuse(w http.ResponseWriter, r *http.Request, err *protocol.Error) {
+	if strings.HasPrefix(r.URL.Path, v1.Prefix) {
+		v1.WriteError(w, r, err)
+	} else {
+		api.WriteError(w, r, err)
+	}
 }
 
 func healthy(w http.ResponseWriter, _ *http.Request) error {

@@ -5,34 +5,6 @@ import (
 	"fmt"
 )
 
-// Code is an error code that clients see.
-type Code int
-
-// General codes.
-const (
-	CodeInvalid          Code = 10000
-	CodeUnauthenticated  Code = 10001
-	CodeForbidden        Code = 10002
-	CodeNotFound         Code = 10003
-	CodeMethodNotAllowed Code = 10004
-	CodeConflict         Code = 10005
-	CodeTooMany          Code = 10006
-	CodeInternal         Code = 10007
-	CodeUnavailable      Code = 10008
-
-	CodeAgentNotFound Code = 20001
-)
-
-// Codes for failures of a model provider.
-const (
-	CodeModelNotFound    Code = 60002
-	CodeModelKey         Code = 60003
-	CodeModelUnreachable Code = 60004
-	CodeModelRateLimit   Code = 60005
-	CodeModelResponse    Code = 60006
-	CodeModelParameters  Code = 60007
-)
-
 // Error is a failure whose message may be shown to a user. The text of any
 // other error stays in the server's log.
 type Error struct {
@@ -40,18 +12,53 @@ type Error struct {
 	Message string `json:"message"`
 	// RetryAfter is in seconds; zero gives no advice.
 	RetryAfter int `json:"retry_after,omitempty"`
+
+	// The rest is for the request that failed, and is not stored.
+
+	// Phrase is what Message was made from.
+	Phrase Phrase `json:"-"`
+	// Fields are the parts of the request that are at fault.
+	Fields []FieldError `json:"-"`
 	// TooLarge tells apart the refusals of [CodeInvalid] that are about size.
 	TooLarge bool `json:"-"`
 }
 
-// TooLarge refuses something for being over a limit in bytes.
-func TooLarge(what string, limit int) *Error {
-	return &Error{Code: CodeInvalid, Message: fmt.Sprintf("%s can be at most %d bytes", what, limit), TooLarge: true}
+// FieldError says what is wrong with one field of a request.
+type FieldError struct {
+	Field    string // a path such as config.memory.type or tool_ids[2]
+	Problem  Phrase
+	Rejected any // nil if it was absent, or might be a secret
 }
+
+// Phrase is English text that can still be translated. So can its arguments,
+// where they are Phrases or Errors.
+type Phrase struct {
+	Format string
+	Args   []any
+}
+
+// Phrasef returns a Phrase. Its format should be a literal, by which translations find it.
+func Phrasef(format string, args ...any) Phrase { return Phrase{format, args} }
+
+func (p Phrase) String() string { return fmt.Sprintf(p.Format, p.Args...) }
 
 // Errorf returns an Error with a formatted message.
 func Errorf(code Code, format string, args ...any) *Error {
-	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+	return &Error{Code: code, Message: fmt.Sprintf(format, args...), Phrase: Phrase{format, args}}
+}
+
+// TooLarge refuses something for being over a limit in bytes.
+func TooLarge(what string, limit int) *Error {
+	err := Errorf(CodeInvalid, "%s can be at most %d bytes", Phrase{Format: what}, limit)
+	err.TooLarge = true
+	return err
+}
+
+// At returns a copy of the error that blames a field, whose value it may show.
+func (e *Error) At(field string, rejected any) *Error {
+	blamed := *e
+	blamed.Fields = []FieldError{{field, Phrase{"%v", []any{e}}, rejected}}
+	return &blamed
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -61,7 +68,7 @@ func Public(err error) *Error {
 	if public, ok := errors.AsType[*Error](err); ok {
 		return public
 	}
-	return &Error{Code: CodeInternal, Message: "internal error"}
+	return Errorf(CodeInternal, "internal error")
 }
 
 // HasCode reports whether err's chain holds an Error with that code.

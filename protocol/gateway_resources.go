@@ -129,7 +129,11 @@ type gatewayError struct {
 	Code       Code   `json:"code"`
 	Message    string `json:"message"`
 	RetryAfter int    `json:"retryAfter,omitempty"`
-	TooLarge   bool   `json:"-"`
 }
 
-func newGatewayError(err *Error) *gatewayError { return (*gatewayError)(err) }
+func newGatewayError(err *Error) *gatewayError {
+	if err == nil {
+		return nil
+	}
+	return &gatewayError{err.Code, err.Message, err.RetryAfter}
+}

@@ -12,6 +12,7 @@ type User struct {
 type Conversation struct {
 	ID        string    `json:"id"`
 	Title     string    `json:"title"`
+	Agent     string    `json:"agent,omitempty"`      // who answers a prompt that names no agent; empty for the node's runtime
 	ActiveRun string    `json:"active_run,omitempty"` // the oldest run that has not ended
 	CreatedAt time.Time `json:"created_at"`
 	UpdatedAt time.Time `json:"updated_at"`
@@ -87,6 +88,9 @@ type Attachment struct {
 
 // Options adjust one run. A zero field leaves the choice to the runtime.
 type Options struct {
+	// Agent is the id of the agent that answers, in place of the node's runtime.
+	Agent string `json:"agent,omitempty"`
+
 	MaxTurns     int     `json:"max_turns,omitempty"`
 	Model        string  `json:"model,omitempty"`
 	MaxBudgetUSD float64 `json:"max_budget_usd,omitempty"`

@@ -226,8 +226,9 @@ type socketConversation struct {
 	CreatedAt string  `json:"created_at"`
 	UpdatedAt string  `json:"updated_at"`
 	ActiveRun *string `json:"active_run_id"`
+	Agent     *string `json:"agent_id"`
 }
 
 func newSocketConversation(c *Conversation) socketConversation {
-	return socketConversation{c.ID, c.Title, WireTime(c.CreatedAt), WireTime(c.UpdatedAt), orNull(c.ActiveRun)}
+	return socketConversation{c.ID, c.Title, WireTime(c.CreatedAt), WireTime(c.UpdatedAt), orNull(c.ActiveRun), orNull(c.Agent)}
 }

@@ -15,13 +15,15 @@ import (
 var errNoConversation = protocol.Errorf(protocol.CodeNotFound, "no such conversation")
 
 const selectConversations = `
-	SELECT id, title, turns, created_at, updated_at,
+	SELECT id, title, agent_id, unlisted, turns, created_at, updated_at,
 		(SELECT run_id FROM open_runs WHERE conversation_id = conversations.id ORDER BY turn LIMIT 1) AS active_run
 	FROM conversations WHERE tenant = ? AND open_id = ? `
 
 type conversationRow struct {
 	ID        string         `db:"id"`
 	Title     string         `db:"title"`
+	Agent     string         `db:"agent_id"`
+	Unlisted  int            `db:"unlisted"`
 	Turns     int64          `db:"turns"`
 	CreatedAt micros         `db:"created_at"`
 	UpdatedAt micros         `db:"updated_at"`
@@ -29,7 +31,7 @@ type conversationRow struct {
 }
 
 func (r *conversationRow) conversation() *protocol.Conversation {
-	return &protocol.Conversation{ID: r.ID, Title: r.Title, ActiveRun: r.ActiveRun.String, CreatedAt: r.CreatedAt.time(), UpdatedAt: r.UpdatedAt.time()}
+	return &protocol.Conversation{ID: r.ID, Title: r.Title, Agent: r.Agent, ActiveRun: r.ActiveRun.String, CreatedAt: r.CreatedAt.time(), UpdatedAt: r.UpdatedAt.time()}
 }
 
 // CreateConversation implements [run.Conversations].
@@ -96,7 +98,7 @@ func (s *Store) Conversations(ctx context.Context, user protocol.User, cursor st
 			return nil, "", protocol.Errorf(protocol.CodeInvalid, "the cursor is not one that this list gave")
 		}
 	}
-	rows, err := all[conversationRow](s.read(ctx), selectConversations+`AND (updated_at, id) < (?, ?) ORDER BY updated_at DESC, id DESC LIMIT ?`,
+	rows, err := all[conversationRow](s.read(ctx), selectConversations+`AND unlisted = 0 AND (updated_at, id) < (?, ?) ORDER BY updated_at DESC, id DESC LIMIT ?`,
 		user.Tenant, user.OpenID, updatedAt, id, limit+1)
 	if err != nil {
 		return nil, "", err

@@ -52,6 +52,9 @@ func (s *Store) Enqueue(ctx context.Context, sub run.Submission, by *run.Claiman
 			if conversation, err = q.conversation(sub.User, sub.Conversation, "{lock}"); err != nil {
 				return nil, err
 			}
+			if (conversation.Unlisted == 1) != sub.Unlisted {
+				return nil, errNoConversation
+			}
 			if line, err = q.line(sub.Conversation); err != nil {
 				return nil, err
 			}
@@ -121,8 +124,11 @@ func (q session) makeRoom(sub run.Submission, line []openRow) (left []openRow, i
 
 // insertRun adds the conversation's next turn, and updates c to match. With a claimant it is running.
 func (q session) insertRun(sub run.Submission, c *conversationRow, by *run.Claimant) (*protocol.Run, error) {
-	c.Title, c.Turns = cmp.Or(c.Title, sub.Title), c.Turns+1
-	now, err := one[micros](q, `UPDATE conversations SET title = ?, turns = ?, updated_at = {now} WHERE id = ? RETURNING updated_at`, c.Title, c.Turns, c.ID)
+	if c.Title, c.Agent, c.Turns = cmp.Or(c.Title, sub.Title), sub.Prompt.Options.Agent, c.Turns+1; sub.Unlisted {
+		c.Unlisted = 1
+	}
+	now, err := one[micros](q, `UPDATE conversations SET title = ?, agent_id = ?, unlisted = ?, turns = ?, updated_at = {now} WHERE id = ? RETURNING updated_at`,
+		c.Title, c.Agent, c.Unlisted, c.Turns, c.ID)
 	if err != nil {
 		return nil, err
 	}

@@ -85,6 +85,9 @@ func tokenCommand() *cobra.Command {
 		Short: "Print a chat token, or a sign-in link",
 		Args:  cobra.NoArgs,
 		RunE: configured(func(cmd *cobra.Command, cfg larkpal.Config) error {
+			if id.Role == "" && id.User() == auth.Operator.User() {
+				id.Role = auth.Operator.Role
+			}
 			var token auth.Token
 			var err error
 			if link {
@@ -101,6 +104,7 @@ func tokenCommand() *cobra.Command {
 	cmd.Flags().StringVar(&id.TenantKey, "tenant", auth.Operator.TenantKey, "the user's tenantKey")
 	cmd.Flags().StringVar(&id.OpenID, "open-id", auth.Operator.OpenID, "the user's openId")
 	cmd.Flags().StringVar(&id.UserID, "user-id", "", "the user's userId")
+	cmd.Flags().StringVar((*string)(&id.Role), "role", "", "admin or user (default admin for the operator, and user for others)")
 	cmd.Flags().BoolVar(&link, "link", false, "print a one-time link to the console instead")
 	return cmd
 }

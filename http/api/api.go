@@ -26,6 +26,9 @@ const (
 	MaxChatBody = 16 << 20
 )
 
+// MaxDepth bounds the nesting of a request's JSON.
+const MaxDepth = 100
+
 // drainTime is how long the rest of an oversized body is read and dropped.
 const drainTime = time.Second
 
@@ -41,51 +44,30 @@ func Handle(log *slog.Logger, handler func(http.ResponseWriter, *http.Request) e
 // Explain returns what a client may know of err, and logs the cause if that is the server's fault.
 func Explain(ctx context.Context, log *slog.Logger, err error) *protocol.Error {
 	public := protocol.Public(err)
-	if status(public) >= http.StatusInternalServerError && ctx.Err() == nil {
+	if ours := public.Code == protocol.CodeInternal || public.Code == protocol.CodeUnavailable; ours && ctx.Err() == nil {
 		log.ErrorContext(ctx, "request failed", "error", err)
 	}
 	return public
 }
 
-func status(err *protocol.Error) int {
-	if err.TooLarge {
-		return http.StatusRequestEntityTooLarge
-	}
-	switch err.Code {
-	case protocol.CodeInvalid:
-		return http.StatusBadRequest
-	case protocol.CodeUnauthenticated:
-		return http.StatusUnauthorized
-	case protocol.CodeForbidden:
-		return http.StatusForbidden
-	case protocol.CodeNotFound, protocol.CodeAgentNotFound:
-		return http.StatusNotFound
-	case protocol.CodeMethodNotAllowed:
-		return http.StatusMethodNotAllowed
-	case protocol.CodeConflict:
-		return http.StatusConflict
-	case protocol.CodeTooMany:
-		return http.StatusTooManyRequests
-	case protocol.CodeUnavailable:
-		return http.StatusServiceUnavailable
-	default:
-		return http.StatusInternalServerError
-	}
-}
-
 // WriteError answers with an error.
 func WriteError(w http.ResponseWriter, r *http.Request, err *protocol.Error) {
+	WriteRefusal(w, err, struct {
+		Code      protocol.Code `json:"code"`
+		Message   string        `json:"message"`
+		RequestID string        `json:"requestId"`
+	}{err.Code, err.Message, RequestID(r.Context())})
+}
+
+// WriteRefusal answers with an error's status and headers, and a body that describes it.
+func WriteRefusal(w http.ResponseWriter, err *protocol.Error, body any) {
 	if err.Code == protocol.CodeUnauthenticated {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	}
 	if err.RetryAfter > 0 {
 		w.Header().Set("Retry-After", strconv.Itoa(err.RetryAfter))
 	}
-	WriteJSON(w, status(err), struct {
-		Code      protocol.Code `json:"code"`
-		Message   string        `json:"message"`
-		RequestID string        `json:"requestId"`
-	}{err.Code, err.Message, RequestID(r.Context())})
+	WriteJSON(w, Status(err), body)
 }
 
 // WriteJSON answers with a value.
@@ -135,6 +117,9 @@ func DecodeJSON(data []byte, value any) error {
 	if !utf8.Valid(data) {
 		return protocol.Errorf(protocol.CodeInvalid, "the request is not UTF-8") // decoding would garble it in silence
 	}
+	if tooDeep(data) {
+		return protocol.Errorf(protocol.CodeInvalid, "JSON can be nested at most %d deep", MaxDepth)
+	}
 	err := json.Unmarshal(data, value)
 	mistyped, isMistyped := errors.AsType[*json.UnmarshalTypeError](err)
 	switch {
@@ -149,4 +134,22 @@ func DecodeJSON(data []byte, value any) error {
 	default:
 		return protocol.Errorf(protocol.CodeInvalid, "malformed JSON: %v", err)
 	}
+}
+
+func tooDeep(data []byte) bool {
+	depth, quoted := 0, false
+	for i := 0; i < len(data) && depth <= MaxDepth; i++ {
+		switch c := data[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+		case c == '[' || c == '{':
+			depth++
+		case c == ']' || c == '}':
+			depth--
+		}
+	}
+	return depth > MaxDepth
 }

@@ -49,7 +49,7 @@ func (g *Gateway) stream(w http.ResponseWriter, r *http.Request, caller auth.Cal
 
 	receipt, err := g.Runs.Submit(ctx, run.Submission{
 		User: caller.User(), Conversation: cmp.Or(body.Session, body.SessionCamel),
-		OnBusy: cmp.Or(body.OnBusy, body.OnBusySnake), Key: r.Header.Get(idempotencyHeader), Files: body.Attachments.files(),
+		OnBusy: cmp.Or(body.OnBusy, body.OnBusySnake), Key: r.Header.Get(idempotencyHeader), Files: body.Attachments.files(), Admin: caller.IsAdmin(),
 		Prompt: protocol.Prompt{
 			Text: body.Prompt, Channel: body.Channel, RequestID: api.RequestID(ctx), UserID: caller.UserID,
 			Options: body.Options.options(),

@@ -107,9 +107,6 @@ func (so *socket) dispatch(ctx context.Context, c *command) error {
 
 // send submits a prompt, and makes sure that its sender gets the run.
 func (so *socket) send(ctx context.Context, c *command) error {
-	if c.Data.Agent != "" {
-		return protocol.Errorf(protocol.CodeAgentNotFound, "no such agent")
-	}
 	if scope := (hub.Scope{Conversation: c.Data.Conversation}); scope.Conversation != "" && !so.sub.Follows(scope.Conversation) {
 		if err := so.server.Runs.CheckWatch(ctx, so.caller.User(), scope, so.channel); err != nil {
 			return err
@@ -123,10 +120,12 @@ func (so *socket) send(ctx context.Context, c *command) error {
 		files[i] = run.File(a)
 	}
 	receipt, err := so.server.Runs.Submit(ctx, run.Submission{
-		User: so.caller.User(), Conversation: c.Data.Conversation, OnBusy: c.Data.OnBusy, Key: c.Data.Key, Files: files,
+		User: so.caller.User(), Conversation: c.Data.Conversation, OnBusy: c.Data.OnBusy, Key: c.Data.Key, Files: files, Admin: so.caller.IsAdmin(),
 		Prompt: protocol.Prompt{
 			Text: c.Data.Message, Channel: cmp.Or(c.Data.Channel, so.channel), RequestID: api.RequestID(ctx), UserID: so.caller.UserID,
-			Options: protocol.Options{MaxTurns: options.MaxTurns, Model: options.Model, MaxBudgetUSD: options.MaxBudgetUSD, Scenario: options.Scenario},
+			Options: protocol.Options{
+				Agent: c.Data.Agent, MaxTurns: options.MaxTurns, Model: options.Model, MaxBudgetUSD: options.MaxBudgetUSD, Scenario: options.Scenario,
+			},
 		},
 	})
 	if err == nil && receipt.Repeated {

@@ -147,18 +147,22 @@ func (m *Manager) callRuntime(j *job, out *output) (Result, error) {
 
 // equipAndExecute makes the runtime's request, and tidies up after it.
 func (m *Manager) equipAndExecute(j *job, out *output) (Result, error) {
-	kit, err := patiently(j.ctx, func() (Kit, error) { return m.outfitter.Kit(j.ctx, j.User, j.Run.Prompt) })
+	execute, outfitter := m.runtime.Execute, m.outfitter
+	if specialist := m.specialist(j.Run.Prompt.Options); specialist != nil {
+		execute, outfitter = specialist.Execute, bare{}
+	}
+	kit, err := Patiently(j.ctx, func() (Kit, error) { return outfitter.Kit(j.ctx, j.User, j.Run.Prompt) })
 	if err != nil {
 		return Result{}, err
 	}
 	blobs := conversationBlobs{m.store, j.Run}
 	dir := m.dirs.of(j.ctx, j.Run, blobs)
 	defer dir.release()
-	result, err := m.runtime.Execute(j.ctx, Request{
+	result, err := execute(j.ctx, Request{
 		User: j.User, Conversation: j.Run.Conversation, Run: j.Run.ID, Prompt: j.Run.Prompt,
 		Dir: dir.path, Kit: kit, Blobs: blobs,
 		History: runsBefore(j.Run.Turn, historyPage, func(turn int64, limit int) ([]*protocol.Run, error) {
-			return patiently(j.ctx, func() ([]*protocol.Run, error) { return m.store.Runs(j.ctx, j.User, j.Run.Conversation, turn, limit) })
+			return Patiently(j.ctx, func() ([]*protocol.Run, error) { return m.store.Runs(j.ctx, j.User, j.Run.Conversation, turn, limit) })
 		}),
 		Ask: func(ctx context.Context, a protocol.Approval) (protocol.Decision, error) {
 			return m.ask(ctx, j, out, a)
@@ -173,9 +177,9 @@ func (m *Manager) equipAndExecute(j *job, out *output) (Result, error) {
 	return result, err
 }
 
-// patiently repeats a read for as long as the store is away, so that an outage
+// Patiently repeats a read for as long as the store is away, so that an outage
 // delays a prompt that has been accepted instead of failing it.
-func patiently[T any](ctx context.Context, read func() (T, error)) (T, error) {
+func Patiently[T any](ctx context.Context, read func() (T, error)) (T, error) {
 	for {
 		value, err := read()
 		if !errors.Is(err, ErrStoreAway) {

@@ -22,12 +22,13 @@ const (
 	storeTimeout = 10 * time.Second
 )
 
-// Config is what a Manager is made of. Only Outfitter and Metrics may be nil.
+// Config is what a Manager is made of. Only Specialists, Outfitter and Metrics may be nil.
 type Config struct {
-	Hub       *hub.Hub
-	Store     Store
-	Runtime   Runtime
-	Outfitter Outfitter
+	Hub         *hub.Hub
+	Store       Store
+	Runtime     Runtime
+	Specialists []Specialist
+	Outfitter   Outfitter
 	// SessionsDir gets a working directory for each conversation, and ScratchDir one for each scratch run.
 	SessionsDir, ScratchDir string
 	Log                     *slog.Logger
@@ -36,14 +37,15 @@ type Config struct {
 
 // Manager is the one way in for every channel. It is safe for concurrent use.
 type Manager struct {
-	hub       *hub.Hub
-	store     Store
-	runtime   Runtime
-	outfitter Outfitter
-	dirs      workdirs
-	claimant  Claimant
-	log       *slog.Logger
-	metrics   metrics
+	hub         *hub.Hub
+	store       Store
+	runtime     Runtime
+	specialists []Specialist
+	outfitter   Outfitter
+	dirs        workdirs
+	claimant    Claimant
+	log         *slog.Logger
+	metrics     metrics
 
 	ctx    context.Context // ends when Shutdown gives up on the store
 	stop   context.CancelFunc
@@ -61,7 +63,7 @@ type Manager struct {
 // New starts a manager, which takes up queued runs at once. Shutdown stops it.
 func New(cfg Config) *Manager {
 	m := &Manager{
-		hub: cfg.Hub, store: cfg.Store, runtime: cfg.Runtime, log: cfg.Log, metrics: newMetrics(cfg.Metrics),
+		hub: cfg.Hub, store: cfg.Store, runtime: cfg.Runtime, specialists: cfg.Specialists, log: cfg.Log, metrics: newMetrics(cfg.Metrics),
 		outfitter: cmp.Or[Outfitter](cfg.Outfitter, bare{}), dirs: workdirs{cfg.SessionsDir, cfg.ScratchDir},
 		claimant: Claimant{Node: cfg.Hub.Node(), Model: cfg.Runtime.Name()},
 		jobs:     map[string]*job{}, asking: map[string]hub.Bell{},

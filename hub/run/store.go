@@ -144,6 +144,11 @@ type Submission struct {
 	Key string
 	// Title is given to the conversation if it has none. Submit makes it from the prompt.
 	Title string
+	// Admin says that the sender may use what is not yet published.
+	Admin bool
+	// Unlisted is for a conversation that only carries the hub's own runs. No list
+	// has it, nobody is told when it changes, and it takes only unlisted prompts.
+	Unlisted bool
 }
 
 // Receipt is a prompt that has been stored.

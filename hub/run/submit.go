@@ -27,7 +27,7 @@ const (
 // Submit stores a prompt, tells the user's devices, and runs it when its turn
 // comes. Once it returns without error the prompt is safe.
 func (m *Manager) Submit(ctx context.Context, s Submission) (*Receipt, error) {
-	if err := m.Check(ctx, s); err != nil {
+	if err := m.admit(ctx, &s); err != nil {
 		return nil, err
 	}
 	s.Prompt.Channel, s.Prompt.Text = cmp.Or(s.Prompt.Channel, DefaultChannel), validText(s.Prompt.Text)
@@ -53,9 +53,12 @@ func (m *Manager) Submit(ctx context.Context, s Submission) (*Receipt, error) {
 
 	m.announceStopped(s.User, receipt.Interrupted...)
 	prompt := receipt.Run.Event(protocol.KindPrompt)
-	if receipt.Created {
+	switch {
+	case s.Unlisted:
+		m.hub.Publish(s.User, prompt)
+	case receipt.Created:
 		m.hub.Publish(s.User, conversationEvent(protocol.KindCreated, receipt.Conversation), prompt)
-	} else {
+	default:
 		m.hub.Publish(s.User, prompt, conversationEvent(protocol.KindUpdated, receipt.Conversation))
 	}
 	if j != nil {
@@ -64,10 +67,21 @@ func (m *Manager) Submit(ctx context.Context, s Submission) (*Receipt, error) {
 	return receipt, nil
 }
 
-// Check refuses what Submit would refuse without looking at the store.
-func (m *Manager) Check(ctx context.Context, s Submission) error {
+// Check refuses what Submit would refuse before it stores anything.
+func (m *Manager) Check(ctx context.Context, s Submission) error { return m.admit(ctx, &s) }
+
+func (m *Manager) admit(ctx context.Context, s *Submission) error {
 	if err := s.check(); err != nil {
 		return err
+	}
+	if err := m.settleAgent(ctx, s); err != nil {
+		return err
+	}
+	if specialist := m.specialist(s.Prompt.Options); specialist != nil {
+		return specialist.Admit(ctx, s)
+	}
+	if s.Prompt.Options.Agent != "" {
+		return protocol.Errorf(protocol.CodeAgentNotFound, "no such agent")
 	}
 	if picky, ok := m.runtime.(OptionChecker); ok {
 		if err := picky.Check(s.Prompt.Options); err != nil {

@@ -276,8 +276,8 @@ func (s suite) leases() {
 		s.Fatalf("%d runs expired, want 1", len(expired))
 	}
 	for _, r := range []*protocol.Run{expired[0].Run, s.run(dead.ID)} {
-		s.equal("the expired run", []any{r.ID, r.Status, r.Seq, r.Answer.Content, r.Answer.Outcome.Error, r.Answer.ToolCalls[0].Failed},
-			[]any{dead.ID, protocol.StatusError, protocol.SeqFenced, "half", lost.Error, true})
+		s.equal("the expired run", []any{r.ID, r.Status, r.Seq, r.Answer.Content, r.Answer.Outcome.Error.Message, r.Answer.ToolCalls[0].Failed},
+			[]any{dead.ID, protocol.StatusError, protocol.SeqFenced, "half", lost.Error.Message, true})
 	}
 	s.equal("the living one", s.run(alive.ID).Status, protocol.StatusRunning)
 

@@ -1,0 +1,7 @@
+package larkpal
+
+import "context"
+
+type modelParts struct{}
+
+func (s *Server) startModels(context.Context, *Config) error { return nil }
