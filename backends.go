@@ -18,6 +18,8 @@ func (c *Config) sqliteFile() string { return filepath.Join(c.Workspace, "larkpa
 
 func (c *Config) sessionsDir() string { return filepath.Join(c.Workspace, ".sessions") }
 
+func (c *Config) chatsDir() string { return filepath.Join(c.Workspace, ".chats") }
+
 func (c *Config) scratchDir() string {
 	return cmp.Or(c.CompletionDir, filepath.Join(c.Workspace, ".completions"))
 }

@@ -134,7 +134,7 @@ func (s *Server) startRuns(ctx context.Context, cfg *Config) error {
 	}
 	s.runs = run.New(run.Config{
 		Hub: s.hub, Store: s.store, Runtime: runtime, Specialists: s.specialists, Outfitter: s.outfitter, Log: s.log, Metrics: s.metrics,
-		SessionsDir: cfg.sessionsDir(), ScratchDir: cfg.scratchDir(),
+		SessionsDir: cfg.sessionsDir(), ChatsDir: cfg.chatsDir(), ScratchDir: cfg.scratchDir(),
 	})
 	// Serve has usually done this already, with a grace period.
 	s.onClose(func() error {

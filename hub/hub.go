@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"runtime"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -46,11 +45,11 @@ type Hub struct {
 	lanes    []*lane
 	repairs  chan *topic
 	presence presenceQueue
-	onSignal atomic.Pointer[func(id string)]
 
 	mu      sync.RWMutex
 	topics  map[protocol.User]*topic
 	streams map[string]*Stream
+	takers  []func(id string) // of signals; only ever appended to
 }
 
 // New starts a hub, which must be closed. ctx bounds only the start.
@@ -120,8 +119,12 @@ func (h *Hub) Signal(node, id string) {
 	h.broker.Signal(node, id)
 }
 
-// OnSignal sets the function that takes this node's signals. It must not block.
-func (h *Hub) OnSignal(take func(id string)) { h.onSignal.Store(&take) }
+// OnSignal adds a function that gets all of this node's signals. It must not block.
+func (h *Hub) OnSignal(take func(id string)) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.takers = append(h.takers, take)
+}
 
 func (h *Hub) topic(user protocol.User) *topic {
 	h.mu.RLock()
@@ -205,8 +208,11 @@ func (r receiver) Receive(user protocol.User, events ...*protocol.Event) {
 }
 
 func (r receiver) Signalled(id string) {
-	if take := r.hub.onSignal.Load(); take != nil {
-		(*take)(id)
+	r.hub.mu.RLock()
+	takers := r.hub.takers
+	r.hub.mu.RUnlock()
+	for _, take := range takers {
+		take(id)
 	}
 }
 

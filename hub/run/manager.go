@@ -29,10 +29,11 @@ type Config struct {
 	Runtime     Runtime
 	Specialists []Specialist
 	Outfitter   Outfitter
-	// SessionsDir gets a working directory for each conversation, and ScratchDir one for each scratch run.
-	SessionsDir, ScratchDir string
-	Log                     *slog.Logger
-	Metrics                 prometheus.Registerer
+	// SessionsDir gets a working directory for each conversation, ChatsDir those of
+	// Feishu's, and ScratchDir one for each scratch run.
+	SessionsDir, ChatsDir, ScratchDir string
+	Log                               *slog.Logger
+	Metrics                           prometheus.Registerer
 }
 
 // Manager is the one way in for every channel. It is safe for concurrent use.
@@ -64,7 +65,7 @@ type Manager struct {
 func New(cfg Config) *Manager {
 	m := &Manager{
 		hub: cfg.Hub, store: cfg.Store, runtime: cfg.Runtime, specialists: cfg.Specialists, log: cfg.Log, metrics: newMetrics(cfg.Metrics),
-		outfitter: cmp.Or[Outfitter](cfg.Outfitter, bare{}), dirs: workdirs{cfg.SessionsDir, cfg.ScratchDir},
+		outfitter: cmp.Or[Outfitter](cfg.Outfitter, bare{}), dirs: workdirs{cfg.SessionsDir, cfg.ChatsDir, cfg.ScratchDir},
 		claimant: Claimant{Node: cfg.Hub.Node(), Model: cfg.Runtime.Name()},
 		jobs:     map[string]*job{}, asking: map[string]hub.Bell{},
 	}

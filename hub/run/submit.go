@@ -14,6 +14,8 @@ import (
 const (
 	// DefaultChannel is the channel of a prompt that names none.
 	DefaultChannel = "web"
+	// FeishuChannel is the channel of what is said to the Feishu bot.
+	FeishuChannel = "feishu-bot"
 
 	// MaxPrompt bounds the bytes of a prompt's text.
 	MaxPrompt = 1 << 20

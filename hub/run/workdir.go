@@ -16,10 +16,26 @@ import (
 )
 
 // workdirs is where this node keeps working directories.
-type workdirs struct{ sessions, scratch string }
+type workdirs struct{ sessions, chats, scratch string }
 
 func (w workdirs) remove(conversation string) error {
-	return RemoveDir(filepath.Join(w.sessions, conversation))
+	return errors.Join(RemoveDir(filepath.Join(w.sessions, conversation)), RemoveDir(filepath.Join(w.chats, conversation)))
+}
+
+// locate returns a run's directory. The channel of the first run to need it
+// decides where a conversation's is, and other channels find it there.
+func (w workdirs) locate(run *protocol.Run) string {
+	if run.Prompt.Options.Scratch {
+		return filepath.Join(w.scratch, run.ID)
+	}
+	own, other := w.sessions, w.chats
+	if run.Prompt.Channel == FeishuChannel {
+		own, other = other, own
+	}
+	if _, err := os.Lstat(filepath.Join(other, run.Conversation)); err == nil {
+		own = other
+	}
+	return filepath.Join(own, run.Conversation)
 }
 
 // RemoveDir removes a directory that an agent has worked in, even if it left folders read-only.
@@ -69,11 +85,9 @@ type workdir struct {
 }
 
 func (w workdirs) of(ctx context.Context, run *protocol.Run, blobs Blobs) *workdir {
-	d := &workdir{ctx: ctx, run: run, blobs: blobs, dir: filepath.Join(w.sessions, run.Conversation)}
-	if run.Prompt.Options.Scratch {
-		d.dir = filepath.Join(w.scratch, run.ID)
-	}
+	d := &workdir{ctx: ctx, run: run, blobs: blobs}
 	d.path = sync.OnceValues(func() (string, error) {
+		d.dir = w.locate(run)
 		d.used.Store(true)
 		if err := d.prepare(); err != nil {
 			return "", fmt.Errorf("prepare the working directory: %w", err)
