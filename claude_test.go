@@ -13,6 +13,7 @@ import (
 
 	"github.com/larkpal/larkpal"
 	"github.com/larkpal/larkpal/adapters/claudecode/claudetest"
+	"github.com/larkpal/larkpal/adapters/npmtest"
 	"github.com/larkpal/larkpal/adapters/sandbox"
 	"github.com/larkpal/larkpal/http/chattest"
 )
@@ -27,7 +28,7 @@ type claudeChat struct {
 
 func claudeVariables(t testing.TB, model *claudetest.Server, more ...string) []string {
 	_, err := sandbox.Open(t.Context(), "bwrap")
-	claudetest.Require(t, err)
+	npmtest.Require(t, err)
 	return append([]string{"ANTHROPIC_API_KEY", claudetest.Key, "ANTHROPIC_BASE_URL", model.URL, "LARKPAL_CC_PATH", claudetest.CLI(t)}, more...)
 }
 

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"maps"
 	"net"
+	"net/netip"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -50,6 +51,8 @@ type Config struct {
 	DatabaseURL string `env:"LARKPAL_DATABASE_URL"`
 	RedisURL    string `env:"LARKPAL_REDIS_URL"`
 	RedisPrefix string `env:"LARKPAL_REDIS_PREFIX" envDefault:"larkpal:"`
+
+	TenantNetworks []netip.Prefix `env:"LARKPAL_TENANT_NETWORKS"`
 
 	FlushInterval      time.Duration `env:"LARKPAL_FLUSH_INTERVAL" envDefault:"40ms"`
 	PingInterval       time.Duration `env:"LARKPAL_PING_INTERVAL" envDefault:"30s"`

@@ -16,6 +16,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
+	"github.com/larkpal/larkpal/adapters/egress"
 	routes "github.com/larkpal/larkpal/http"
 	"github.com/larkpal/larkpal/http/api"
 	"github.com/larkpal/larkpal/http/auth"
@@ -51,6 +52,7 @@ type Server struct {
 	store     *store.Store
 	hub       *hub.Hub
 	auth      *auth.Authority
+	egress    *egress.Clients
 	streams   *sse.Server
 	v1        *v1.API
 	catalog   *catalog.Catalog
@@ -86,7 +88,7 @@ func (s *Server) wire(ctx context.Context, cfg *Config) (err error) {
 	}
 	s.metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	for _, start := range []func(context.Context, *Config) error{
-		s.startHub, s.join, s.startAuth, s.startAPI, s.startKits,
+		s.startHub, s.join, s.startAuth, s.startEgress, s.startAPI, s.startKits,
 		s.startModels, s.startKnowledge, s.startTools, s.startAgents, s.startWorkflows,
 		s.startRuns, s.startTasks, s.serveChat, s.serveWorkflows, s.startFeishu,
 	} {

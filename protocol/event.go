@@ -15,7 +15,7 @@ const (
 	KindToolStart    Kind = "tool_start"    // Tool: id and name
 	KindToolDelta    Kind = "tool_delta"    // Tool: id and name; Text: more of its arguments
 	KindToolRun      Kind = "tool_run"      // Tool: the arguments are complete
-	KindToolProgress Kind = "tool_progress" // Tool: id, name and elapsed time
+	KindToolProgress Kind = "tool_progress" // Tool: id, name, elapsed time and progress
 	KindToolEnd      Kind = "tool_end"      // Tool: with its result
 	KindApproval     Kind = "approval"      // Approval: asked for, or decided
 	KindTurnEnd      Kind = "turn_end"      // Text: the model's stop reason

@@ -100,6 +100,7 @@ func (f *Fold) Apply(e *Event) {
 }
 
 func (c *foldedCall) apply(e *Event) {
+	c.Progress = e.Tool.Progress
 	switch e.Kind {
 	case KindToolDelta:
 		c.written.WriteString(e.Text)

@@ -27,7 +27,7 @@ func gatewayEvent(e *Event) (name string, data any) {
 	case KindToolRun:
 		return "tool-use-start", gatewayToolStart{newGatewayTool(e.Tool), e.Tool.input(), run}
 	case KindToolProgress:
-		return "tool-progress", gatewayToolProgress{newGatewayTool(e.Tool), int(e.Tool.Elapsed.Seconds()), run}
+		return "tool-progress", gatewayToolProgress{newGatewayTool(e.Tool), int(e.Tool.Elapsed.Seconds()), e.Tool.Progress, run}
 	case KindToolEnd:
 		return "tool-result", gatewayToolEnd{newGatewayTool(e.Tool), newGatewayToolResult(e.Tool), run}
 	case KindApproval:
@@ -76,7 +76,8 @@ type (
 	}
 	gatewayToolProgress struct {
 		gatewayTool
-		ElapsedSeconds int `json:"elapsedSeconds"`
+		ElapsedSeconds int       `json:"elapsedSeconds"`
+		Progress       *Progress `json:"progress,omitempty"`
 		gatewayRun
 	}
 	gatewayToolEnd struct {

@@ -159,6 +159,7 @@ type ToolCall struct {
 	Output    string        `json:"output,omitempty"`
 	Failed    bool          `json:"failed,omitempty"`
 	Elapsed   time.Duration `json:"elapsed,omitempty"`
+	Progress  *Progress     `json:"progress,omitempty"` // while it runs, if the tool says
 
 	// Step is the model turn that made the call, from 0. ContentAt and ThinkingAt
 	// are how many bytes of each the answer held when the call began.
@@ -167,8 +168,15 @@ type ToolCall struct {
 	ThinkingAt int `json:"thinking_at,omitempty"`
 }
 
+// Progress is how far a tool says it has got, in units of its own.
+type Progress struct {
+	Done    float64 `json:"done"`
+	Total   float64 `json:"total,omitempty"` // 0 if it is not known
+	Message string  `json:"message,omitempty"`
+}
+
 // Interrupted returns the call as it is recorded when its run ends before it does.
 func (c ToolCall) Interrupted() ToolCall {
-	c.Status, c.Failed, c.Output = ToolEnded, true, "The run ended before this tool call finished."
+	c.Status, c.Failed, c.Progress, c.Output = ToolEnded, true, nil, "The run ended before this tool call finished."
 	return c
 }

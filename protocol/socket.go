@@ -127,6 +127,7 @@ type socketToolCall struct {
 	Arguments      any               `json:"arguments,omitempty"`
 	ArgumentsDelta string            `json:"arguments_delta,omitempty"`
 	ElapsedSeconds *int              `json:"elapsed_seconds,omitempty"`
+	Progress       *Progress         `json:"progress,omitempty"`
 	Result         *socketToolResult `json:"result,omitempty"`
 	DurationMS     *int64            `json:"duration_ms,omitempty"`
 	ContentOffset  *int              `json:"content_offset,omitempty"`
@@ -142,7 +143,7 @@ func newSocketToolCall(c *ToolCall) socketToolCall {
 	switch c.Status {
 	case ToolStarted:
 	case ToolRunning:
-		call.ElapsedSeconds = new(int(c.Elapsed.Seconds()))
+		call.ElapsedSeconds, call.Progress = new(int(c.Elapsed.Seconds())), c.Progress
 	case ToolEnded:
 		call.Result, call.DurationMS = &socketToolResult{"success", c.Output}, new(c.Elapsed.Milliseconds())
 		if c.Failed {

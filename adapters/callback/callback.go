@@ -8,13 +8,12 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"strconv"
 	"time"
 
+	"github.com/larkpal/larkpal/adapters/egress"
 	"github.com/larkpal/larkpal/hub/task"
 )
 
@@ -46,7 +45,7 @@ func (c *Courier) Deliver(ctx context.Context, t *task.Task) error {
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, t.Callback.URL, bytes.NewReader(body))
 	if err != nil {
-		return withoutURL(err)
+		return egress.WithoutURL(err)
 	}
 	timestamp := strconv.FormatInt(time.Now().Unix(), 10)
 	mac := hmac.New(sha256.New, c.secret)
@@ -58,19 +57,11 @@ func (c *Courier) Deliver(ctx context.Context, t *task.Task) error {
 
 	response, err := c.client.Do(request)
 	if err != nil {
-		return withoutURL(err)
+		return egress.WithoutURL(err)
 	}
 	response.Body.Close()
 	if response.StatusCode/100 != 2 {
 		return fmt.Errorf("the receiver answered %d", response.StatusCode)
 	}
 	return nil
-}
-
-// withoutURL drops the URL from an error, since it may hold a token.
-func withoutURL(err error) error {
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return failure.Err
-	}
-	return err
 }

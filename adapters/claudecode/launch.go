@@ -42,15 +42,6 @@ var fixedEnvironment = []string{
 	"CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS=1", "GIT_DIR=" + os.DevNull,
 }
 
-// environment is all that a child inherits.
-func environment(home, path string) []string {
-	env := []string{"HOME=" + home, "PATH=" + path, "LANG=C.UTF-8"}
-	if zone, ok := os.LookupEnv("TZ"); ok {
-		env = append(env, "TZ="+zone)
-	}
-	return env
-}
-
 // folder is a process's private folder, which lasts as long as the process.
 type folder string
 
@@ -117,7 +108,7 @@ func (r *Runtime) launch(ctx context.Context, req run.Request, s settings) (_ *p
 	cmd := r.cfg.Sandbox.Command(p.ctx,
 		sandbox.Policy{Read: append([]string{r.cfg.Path}, skills...), Write: []string{s.dir, f.cliHome()}, Network: true}, s.dir,
 		slices.Concat([]string{r.cfg.Path, sessionFlag + session, "--append-system-prompt-file=" + f.systemPrompt()}, fixedFlags, s.flags())...)
-	cmd.Env = slices.Concat(environment(f.cliHome(), sandbox.Path), fixedEnvironment, []string{
+	cmd.Env = slices.Concat(sandbox.Environment(f.cliHome(), sandbox.Path), fixedEnvironment, []string{
 		"CLAUDE_CONFIG_DIR=" + f.config(), "TMPDIR=" + f.cliHome(), "ANTHROPIC_BASE_URL=" + r.proxy.url, "ANTHROPIC_API_KEY=" + p.token,
 	})
 	if err := p.start(cmd); err != nil {

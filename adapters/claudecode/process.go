@@ -5,10 +5,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"reflect"
 	"sync"
@@ -53,28 +51,9 @@ type process struct {
 	initialized bool
 }
 
-// startPiped starts a command, and returns its input and output. The caller closes the output.
-func startPiped(cmd *exec.Cmd) (_ *sandbox.Process, stdin io.WriteCloser, stdout io.ReadCloser, err error) {
-	// Not StdoutPipe, which loses what is unread when the command exits.
-	stdout, childs, err := os.Pipe()
-	if err != nil {
-		return nil, nil, nil, err
-	}
-	defer childs.Close()
-	cmd.Stdout = childs
-	var p *sandbox.Process
-	if stdin, err = cmd.StdinPipe(); err == nil {
-		p, err = sandbox.Start(cmd)
-	}
-	if err != nil {
-		return nil, nil, nil, errors.Join(err, stdout.Close())
-	}
-	return p, stdin, stdout, nil
-}
-
 func (p *process) start(cmd *exec.Cmd) error {
 	p.stderr.limit, cmd.Stderr = maxStderr, &p.stderr
-	cli, stdin, stdout, err := startPiped(cmd)
+	cli, stdin, stdout, err := sandbox.StartPiped(cmd)
 	if err != nil {
 		return err
 	}

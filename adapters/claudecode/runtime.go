@@ -111,7 +111,7 @@ func (r *Runtime) checkVersion(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	cmd := r.cfg.Sandbox.Command(ctx, sandbox.Policy{Read: []string{r.cfg.Path}}, "/", r.cfg.Path, "--version")
-	cmd.Env = environment(r.state.path, sandbox.Path)
+	cmd.Env = sandbox.Environment(r.state.path, sandbox.Path)
 	output, err := cmd.CombinedOutput()
 	if err != nil {
 		return fmt.Errorf("%s --version: %w: %.300s", r.cfg.Path, err, output)

@@ -13,6 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/larkpal/larkpal/adapters/egress"
 	"github.com/larkpal/larkpal/adapters/sandbox"
 	"github.com/larkpal/larkpal/hub/run"
 )
@@ -110,7 +111,7 @@ func (r *Runtime) transport(life context.Context, p *process, server run.MCPServ
 		if err != nil {
 			return nil, errors.New("its URL is not valid")
 		}
-		client := &http.Client{Transport: withHeaders{r.proxy.transport, endpoint, server.Headers}}
+		client := &http.Client{Transport: egress.WithHeaders(r.proxy.transport, endpoint, server.Headers)}
 		if server.Type == "sse" {
 			return &mcp.SSEClientTransport{Endpoint: server.URL, HTTPClient: client}, nil
 		}
@@ -119,31 +120,14 @@ func (r *Runtime) transport(life context.Context, p *process, server run.MCPServ
 	// Not in the working directory, where a launcher such as npx would find what the model has put there.
 	home := p.folder.serverHome()
 	cmd := r.cfg.Sandbox.Command(life, sandbox.Policy{Host: true, Network: true, Write: []string{home}}, home, append([]string{server.Command}, server.Args...)...)
-	cmd.Env = environment(home, os.Getenv("PATH"))
+	cmd.Env = sandbox.Environment(home, os.Getenv("PATH"))
 	for name, value := range server.Env {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
-	child, stdin, stdout, err := startPiped(cmd)
+	child, stdin, stdout, err := sandbox.StartPiped(cmd)
 	if err != nil {
 		return nil, err
 	}
 	p.tasks.Go(func() { _ = child.Wait() }) // a server's death shows in its session
 	return &mcp.IOTransport{Reader: stdout, Writer: stdin}, nil
-}
-
-// withHeaders adds headers to the requests for one origin, and not to those that it redirects elsewhere.
-type withHeaders struct {
-	next    http.RoundTripper
-	origin  *url.URL
-	headers map[string]string
-}
-
-func (w withHeaders) RoundTrip(r *http.Request) (*http.Response, error) {
-	if r.URL.Scheme == w.origin.Scheme && r.URL.Host == w.origin.Host {
-		r = r.Clone(r.Context())
-		for name, value := range w.headers {
-			r.Header.Set(name, value)
-		}
-	}
-	return w.next.RoundTrip(r)
 }

@@ -49,10 +49,10 @@ func (r *Runtime) shellFor(user protocol.User, p *process, skills []string) *she
 	dir, home := p.settings.dir, p.folder.shellHome()
 	switch {
 	case slices.Contains(r.cfg.ShellUsers, user):
-		return &shell{dir: dir, env: environment(home, os.Getenv("PATH"))}
+		return &shell{dir: dir, env: sandbox.Environment(home, os.Getenv("PATH"))}
 	case r.cfg.Sandbox != nil:
 		policy := sandbox.Policy{Read: skills, Write: []string{dir, home}, Network: r.cfg.ShellNetwork}
-		return &shell{sandbox: r.cfg.Sandbox, policy: policy, dir: dir, env: environment(home, sandbox.Path)}
+		return &shell{sandbox: r.cfg.Sandbox, policy: policy, dir: dir, env: sandbox.Environment(home, sandbox.Path)}
 	default:
 		return nil
 	}

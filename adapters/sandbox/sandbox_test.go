@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/larkpal/larkpal/adapters/claudecode/claudetest"
+	"github.com/larkpal/larkpal/adapters/npmtest"
 	"github.com/larkpal/larkpal/adapters/sandbox"
 )
 
@@ -27,7 +27,7 @@ func TestPolicies(t *testing.T) {
 		}
 	}
 	s, err := sandbox.Open(t.Context(), "bwrap", filepath.Join(dir, "secret"))
-	claudetest.Require(t, err)
+	npmtest.Require(t, err)
 	plain := []string{filepath.Join(dir, "plain")}
 	for _, c := range []struct {
 		policy sandbox.Policy
@@ -49,7 +49,7 @@ func TestPolicies(t *testing.T) {
 
 func TestNothingOutlivesAnEarlyKill(t *testing.T) {
 	s, err := sandbox.Open(t.Context(), "bwrap")
-	claudetest.Require(t, err)
+	npmtest.Require(t, err)
 	// Whatever survives holds the pipe open.
 	survivors, held, err := os.Pipe()
 	if err != nil {

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -42,7 +43,7 @@ type offer struct {
 // offer adds a tool if it is allowed, and reports whether it is.
 func (b *toolbox) offer(t tool.Tool) bool {
 	handle := b.timed(t)
-	if b.guarded.Match(t) {
+	if t.NeedsApproval || b.guarded.Match(t) {
 		handle = b.person.guard(handle)
 	}
 	return b.add(t, handle)
@@ -119,7 +120,9 @@ func (b *toolbox) invoke(ctx context.Context, call protocol.ToolCall) (string, e
 func (b *toolbox) timed(t tool.Tool) handler {
 	return func(ctx context.Context, call protocol.ToolCall) (output string, err error) {
 		b.out.ToolRun(call.ID)
-		ctx, cancel := context.WithTimeout(ctx, b.timeout)
+		timeout := cmp.Or(t.Timeout, b.timeout)
+		ctx = tool.WithProgress(ctx, func(p protocol.Progress) { b.out.ToolProgress(call.ID, p) })
+		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
 		defer func() {
 			if cause := recover(); cause != nil {
@@ -129,7 +132,7 @@ func (b *toolbox) timed(t tool.Tool) handler {
 		}()
 		output, err = t.Call(ctx, json.RawMessage(call.Arguments))
 		if err != nil && ctx.Err() != nil {
-			err = fmt.Errorf("the tool did not finish within %v", b.timeout)
+			err = fmt.Errorf("the tool did not finish within %v", timeout)
 		}
 		return output, err
 	}

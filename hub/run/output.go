@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"maps"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -21,6 +22,9 @@ const (
 	// stepCost is what a tool call or a turn counts as against MaxAnswer, besides its text.
 	stepCost         = 1 << 10
 	progressInterval = time.Second
+	// progressGap is the least time between two reports of a call's own.
+	progressGap        = 100 * time.Millisecond
+	maxProgressMessage = 512
 )
 
 var errTooLong = protocol.Errorf(protocol.CodeModelResponse, "the answer grew past %d MiB and was stopped", MaxAnswer>>20)
@@ -46,6 +50,8 @@ type toolCall struct {
 	arguments []byte
 	joiner    joiner
 	began     time.Time
+	progress  *protocol.Progress
+	reported  time.Time
 	ended     chan struct{}
 }
 
@@ -188,7 +194,7 @@ func (o *output) runLocked(c *toolCall) bool {
 }
 
 func (c *toolCall) state() protocol.ToolCall {
-	return protocol.ToolCall{ID: c.identity.ID, Name: c.identity.Name, Status: c.status, Elapsed: time.Since(c.began)}
+	return protocol.ToolCall{ID: c.identity.ID, Name: c.identity.Name, Status: c.status, Elapsed: time.Since(c.began), Progress: c.progress}
 }
 
 func (o *output) reportProgress(c *toolCall) {
@@ -208,10 +214,31 @@ func (o *output) reportProgress(c *toolCall) {
 	}
 }
 
-func (o *output) ToolEnd(id, result string, failed bool) {
-	if result = validText(result); len(result) > MaxToolOutput {
-		result = cutText(result, MaxToolOutput-len(cutNote)) + cutNote
+func (o *output) ToolProgress(id string, progress protocol.Progress) {
+	progress.Message = cutText(validText(progress.Message), maxProgressMessage)
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	c := o.calls[id]
+	if sum := progress.Done + progress.Total; c == nil || c.status != protocol.ToolRunning || math.IsNaN(sum) || math.IsInf(sum, 0) {
+		return
 	}
+	c.progress = &progress
+	if time.Since(c.reported) >= progressGap { // or else it goes with the next tick
+		c.reported = time.Now()
+		o.stream.Emit(protocol.Event{Kind: protocol.KindToolProgress, Tool: new(c.state())})
+	}
+}
+
+// BoundToolOutput returns a tool's result as valid text of at most [MaxToolOutput] bytes.
+func BoundToolOutput(result string) string {
+	if result = validText(result); len(result) > MaxToolOutput {
+		return cutText(result, MaxToolOutput-len(cutNote)) + cutNote
+	}
+	return result
+}
+
+func (o *output) ToolEnd(id, result string, failed bool) {
+	result = BoundToolOutput(result)
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	c := o.calls[id]
@@ -225,7 +252,7 @@ func (o *output) ToolEnd(id, result string, failed bool) {
 }
 
 func (o *output) endLocked(c *toolCall, ended protocol.ToolCall) {
-	ended.Arguments = string(c.arguments)
+	ended.Arguments, ended.Progress = string(c.arguments), nil
 	c.status, c.arguments = protocol.ToolEnded, nil
 	close(c.ended)
 	o.stream.Emit(protocol.Event{Kind: protocol.KindToolEnd, Tool: &ended})

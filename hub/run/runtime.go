@@ -94,6 +94,8 @@ type Output interface {
 	// ToolRun says that the arguments are complete and the tool is at work.
 	// Clients get its progress each second from here on.
 	ToolRun(id string)
+	// ToolProgress says how far a running call has got. Of a quick series, clients get the latest.
+	ToolProgress(id string, progress protocol.Progress)
 	// ToolEnd gives a call's result. A call without one fails when the run ends.
 	ToolEnd(id, output string, failed bool)
 

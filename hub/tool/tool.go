@@ -8,6 +8,7 @@ import (
 	"hash/crc32"
 	"regexp"
 	"strings"
+	"time"
 )
 
 // Tool is a function that a model may call.
@@ -20,11 +21,20 @@ type Tool struct {
 	// Parameters is the JSON Schema of the arguments.
 	Parameters json.RawMessage
 
-	// Call runs the tool with a JSON object that has not been checked against
-	// Parameters. It may be called concurrently, and must return soon after ctx
-	// ends. The model and the user both see the output, or the error's text.
-	Call func(ctx context.Context, arguments json.RawMessage) (output string, err error)
+	// NeedsApproval says that a person must allow each call. The caller sees to that.
+	NeedsApproval bool
+	// Timeout, if set, is how long a call may take, in place of the caller's usual limit.
+	Timeout time.Duration
+	// Repeatable says that a second call with the same arguments does no harm.
+	Repeatable bool
+
+	Call Func
 }
+
+// Func runs a tool with a JSON object that has not been checked against its
+// Parameters. It may be called concurrently, and must return soon after ctx ends.
+// The model and the user both see the output, or the error's text. See also [Progress].
+type Func = func(ctx context.Context, arguments json.RawMessage) (output string, err error)
 
 // Source offers tools. It is safe for concurrent use.
 type Source interface {

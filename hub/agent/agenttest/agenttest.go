@@ -88,6 +88,10 @@ func (o *output) ToolRun(id string) {
 	o.write(protocol.Event{Kind: protocol.KindToolRun, Tool: &protocol.ToolCall{ID: id}})
 }
 
+func (o *output) ToolProgress(id string, progress protocol.Progress) {
+	o.write(protocol.Event{Kind: protocol.KindToolProgress, Tool: &protocol.ToolCall{ID: id, Progress: &progress}})
+}
+
 func (o *output) ToolEnd(id, output string, failed bool) {
 	o.write(protocol.Event{Kind: protocol.KindToolEnd, Tool: &protocol.ToolCall{ID: id, Output: output, Failed: failed}})
 }
