@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/larkpal/larkpal/adapters/mcp"
-	"github.com/larkpal/larkpal/adapters/openai"
 	"github.com/larkpal/larkpal/hub/agent"
 	"github.com/larkpal/larkpal/hub/run"
 	"github.com/larkpal/larkpal/hub/tool"
@@ -30,24 +29,15 @@ type AgentConfig struct {
 }
 
 func (s *Server) newAgent(cfg *Config) (run.Runtime, error) {
-	if cfg.AgentBaseURL == "" || cfg.AgentModel == "" {
+	if s.ownModel == nil {
 		return nil, errors.New("larkpal-agent needs LARKPAL_AGENT_LLM_BASE_URL and LARKPAL_AGENT_LLM_MODEL")
 	}
 	approve := tool.Patterns(agentList(cfg.AgentApproveTools))
 	if err := approve.Check(); err != nil {
 		return nil, fmt.Errorf("LARKPAL_AGENT_APPROVE_TOOLS: %w", err)
 	}
-	model, err := openai.New(openai.Config{
-		BaseURL: cfg.AgentBaseURL, APIKey: cfg.AgentAPIKey, Model: cfg.AgentModel,
-		ReasoningReplay: cfg.AgentReasoningReplay, StallTimeout: cfg.AgentStallTimeout,
-	})
-	if err != nil {
-		return nil, fmt.Errorf("larkpal-agent's model: %w", err)
-	}
-	s.onClose(func() error { model.Close(); return nil })
-
 	loop := agent.Config{
-		Model: model, OtherModels: agentList(cfg.AgentOtherModels), ApproveTools: approve, AskUser: cfg.AgentAskUser,
+		Model: s.ownModel, OtherModels: agentList(cfg.AgentOtherModels), ApproveTools: approve, AskUser: cfg.AgentAskUser,
 		MaxTurns: int(cfg.AgentMaxTurns), ContextTokens: int(cfg.AgentContextTokens), Log: s.log,
 	}
 	if cfg.Home != "" {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 	"unicode/utf8"
 )
@@ -16,6 +17,8 @@ const (
 	Socket Dialect = iota
 	// Gateway is the Chat API's: one Server-Sent Event.
 	Gateway
+	// REST is that of /api/v1: one Server-Sent Event.
+	REST
 
 	// Dialects is the number of dialects.
 	Dialects = iota
@@ -24,10 +27,24 @@ const (
 // Encode writes an event that a client resumes after with the given cursor.
 // The result is empty if the dialect has no form for the event.
 func (d Dialect) Encode(e *Event, cursor string) []byte {
-	if d == Gateway {
-		return encodeGateway(e, cursor)
+	switch d {
+	case Gateway:
+		name, data := gatewayEvent(e)
+		return serverSentEvent(cursor, name, data)
+	case REST:
+		return encodeREST(e, cursor)
+	default:
+		return encodeSocket(e, cursor)
 	}
-	return encodeSocket(e, cursor)
+}
+
+// serverSentEvent returns nil for an event without a name.
+func serverSentEvent(cursor, name string, data any) []byte {
+	if name == "" {
+		return nil
+	}
+	// JSON has no raw line breaks, so the data is always one line.
+	return slices.Concat([]byte("id: "+cursor+"\nevent: "+name+"\ndata: "), Marshal(data), []byte("\n\n"))
 }
 
 // Marshal returns the JSON of a value that always has one, such as this package's

@@ -1,16 +1,5 @@
 package protocol
 
-import "slices"
-
-func encodeGateway(e *Event, cursor string) []byte {
-	name, data := gatewayEvent(e)
-	if name == "" {
-		return nil
-	}
-	// JSON has no raw line breaks, so the data is always one line.
-	return slices.Concat([]byte("id: "+cursor+"\nevent: "+name+"\ndata: "), Marshal(data), []byte("\n\n"))
-}
-
 // gatewayRun is in the data of every event of a run.
 type gatewayRun struct {
 	Session string `json:"sessionId"`

@@ -120,32 +120,33 @@ func newSocketStart(r *Run) socketStart {
 	return socketStart{MessageID(r.ID, RoleAssistant), r.Conversation, r.Answer.Model, WireTime(r.StartedAt)}
 }
 
-type socketToolCall struct {
-	Status         ToolStatus        `json:"status"`
-	ID             string            `json:"tool_call_id"`
-	Name           string            `json:"tool_name"`
-	Arguments      any               `json:"arguments,omitempty"`
-	ArgumentsDelta string            `json:"arguments_delta,omitempty"`
-	ElapsedSeconds *int              `json:"elapsed_seconds,omitempty"`
-	Progress       *Progress         `json:"progress,omitempty"`
-	Result         *socketToolResult `json:"result,omitempty"`
-	DurationMS     *int64            `json:"duration_ms,omitempty"`
-	ContentOffset  *int              `json:"content_offset,omitempty"`
+// ToolCallView is a tool call as the WebSocket and /api/v1 show it.
+type ToolCallView struct {
+	Status         ToolStatus      `json:"status"`
+	ID             string          `json:"tool_call_id"`
+	Name           string          `json:"tool_name"`
+	Arguments      any             `json:"arguments,omitempty"`
+	ArgumentsDelta string          `json:"arguments_delta,omitempty"`
+	ElapsedSeconds *int            `json:"elapsed_seconds,omitempty"`
+	Progress       *Progress       `json:"progress,omitempty"`
+	Result         *toolResultView `json:"result,omitempty"`
+	DurationMS     *int64          `json:"duration_ms,omitempty"`
+	ContentOffset  *int            `json:"content_offset,omitempty"`
 }
 
-type socketToolResult struct {
+type toolResultView struct {
 	Status string `json:"status"`
 	Output string `json:"output"`
 }
 
-func newSocketToolCall(c *ToolCall) socketToolCall {
-	call := socketToolCall{Status: c.Status, ID: c.ID, Name: c.Name, Arguments: c.input()}
+func newSocketToolCall(c *ToolCall) ToolCallView {
+	call := ToolCallView{Status: c.Status, ID: c.ID, Name: c.Name, Arguments: c.input()}
 	switch c.Status {
 	case ToolStarted:
 	case ToolRunning:
 		call.ElapsedSeconds, call.Progress = new(int(c.Elapsed.Seconds())), c.Progress
 	case ToolEnded:
-		call.Result, call.DurationMS = &socketToolResult{"success", c.Output}, new(c.Elapsed.Milliseconds())
+		call.Result, call.DurationMS = &toolResultView{"success", c.Output}, new(c.Elapsed.Milliseconds())
 		if c.Failed {
 			call.Result.Status = "error"
 		}
@@ -153,7 +154,7 @@ func newSocketToolCall(c *ToolCall) socketToolCall {
 	return call
 }
 
-func newSocketToolEvent(e *Event) socketToolCall {
+func newSocketToolEvent(e *Event) ToolCallView {
 	call := newSocketToolCall(e.Tool)
 	switch e.Kind {
 	case KindToolDelta:
@@ -165,7 +166,8 @@ func newSocketToolEvent(e *Event) socketToolCall {
 	return call
 }
 
-type socketApproval struct {
+// ApprovalView is an approval as the WebSocket and /api/v1 show it.
+type ApprovalView struct {
 	ID        string     `json:"approval_id"`
 	ToolCall  string     `json:"tool_call_id,omitempty"`
 	ToolName  string     `json:"tool_name,omitempty"`
@@ -175,50 +177,60 @@ type socketApproval struct {
 	Decision
 }
 
-func newSocketApproval(a *Approval) socketApproval {
-	return socketApproval{a.ID, a.ToolCall, a.ToolName, a.input(), a.Questions, WireTime(a.ExpiresAt), a.Decision}
+func newSocketApproval(a *Approval) ApprovalView {
+	return ApprovalView{a.ID, a.ToolCall, a.ToolName, a.input(), a.Questions, WireTime(a.ExpiresAt), a.Decision}
 }
 
 type socketSnapshot struct {
-	Message   string           `json:"message_id"`
-	Model     string           `json:"model"`
-	Status    Status           `json:"status"`
-	Content   string           `json:"content"`
-	Thinking  string           `json:"thinking"`
-	ToolCalls []socketToolCall `json:"tool_calls"`
-	Approvals []socketApproval `json:"approvals"`
-	Prompt    socketPrompt     `json:"prompt"`
+	Message   string         `json:"message_id"`
+	Model     string         `json:"model"`
+	Status    Status         `json:"status"`
+	Content   string         `json:"content"`
+	Thinking  string         `json:"thinking"`
+	ToolCalls []ToolCallView `json:"tool_calls"`
+	Approvals []ApprovalView `json:"approvals"`
+	Prompt    socketPrompt   `json:"prompt"`
 }
 
 func newSocketSnapshot(r *Run) socketSnapshot {
 	return socketSnapshot{
 		Message: MessageID(r.ID, RoleAssistant), Model: r.Answer.Model, Status: r.Status,
 		Content: r.Answer.Content, Thinking: r.Answer.Thinking, Prompt: newSocketPrompt(r),
-		Approvals: viewApprovals(&r.Answer, newSocketApproval),
-		ToolCalls: viewCalls(&r.Answer, func(c *ToolCall, offset int) socketToolCall {
-			call := newSocketToolCall(c)
-			call.ContentOffset = &offset
-			return call
-		}),
+		ToolCalls: r.Answer.ToolCallViews(), Approvals: r.Answer.ApprovalViews(),
 	}
 }
+
+// ToolCallViews returns the answer's tool calls, each with its place in the text. It is never nil.
+func (a *Answer) ToolCallViews() []ToolCallView {
+	return viewCalls(a, func(c *ToolCall, offset int) ToolCallView {
+		call := newSocketToolCall(c)
+		call.ContentOffset = &offset
+		return call
+	})
+}
+
+// ApprovalViews returns the answer's approvals. It is never nil.
+func (a *Answer) ApprovalViews() []ApprovalView { return viewApprovals(a, newSocketApproval) }
 
 type socketEnd struct {
 	Message    string       `json:"message_id"`
 	Status     Status       `json:"status"`
 	Reason     FinishReason `json:"finish_reason"`
 	DurationMS int64        `json:"duration_ms"`
-	Usage      socketUsage  `json:"usage"`
+	Usage      UsageView    `json:"usage"`
 }
 
-type socketUsage struct {
+// UsageView is a Usage as the WebSocket and /api/v1 show it.
+type UsageView struct {
 	Usage
 	TotalTokens int `json:"total_tokens"`
 }
 
+// View adds the total.
+func (u Usage) View() UsageView { return UsageView{u, u.PromptTokens + u.CompletionTokens} }
+
 func newSocketEnd(runID string, o *Outcome) socketEnd {
-	usage := socketUsage{o.Usage, o.Usage.PromptTokens + o.Usage.CompletionTokens}
-	return socketEnd{MessageID(runID, RoleAssistant), o.Status(), o.Reason, o.Duration.Milliseconds(), usage}
+	return socketEnd{MessageID(runID, RoleAssistant), o.Status(), o.Reason, o.Duration.Milliseconds(), o.Usage.View()}
 }
 
 type socketConversation struct {

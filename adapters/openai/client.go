@@ -1,5 +1,5 @@
-// Package openai streams chat completions from an OpenAI-compatible API, as
-// served by Volcengine Ark, DeepSeek, DashScope, Azure, Ollama and llama.cpp.
+// Package openai gets chat completions, embeddings, rankings and pictures from an OpenAI-compatible
+// API, as served by Volcengine Ark, DeepSeek, DashScope, Azure, Ollama and llama.cpp.
 package openai
 
 import (
@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math/rand/v2"
 	"net/http"
 	"strings"
@@ -17,6 +18,8 @@ import (
 	"time"
 
 	"github.com/larkpal/larkpal/hub/agent"
+	"github.com/larkpal/larkpal/hub/model"
+	"github.com/larkpal/larkpal/protocol"
 )
 
 // DefaultStallTimeout allows for models that read or reason for minutes in silence.
@@ -48,6 +51,22 @@ type Config struct {
 	// APIKey is empty for a server that needs none.
 	APIKey string
 	Model  string
+	// Type is what the model does. The default is to chat.
+	Type model.Type
+	// Path, if it is set, replaces the whole path that BaseURL and Type would give.
+	Path string
+	// Headers are added to each request, and ExtraBody to its fields. Header values count as secrets.
+	Headers   map[string]string
+	ExtraBody map[string]any
+	// Transport carries the requests. If it is nil, the client has its own.
+	Transport http.RoundTripper
+
+	// Unstreamed asks for each turn as a whole.
+	Unstreamed bool
+	// Dimensions is the length of vector to ask for, or 0.
+	Dimensions int
+	// Impatient turns retries off.
+	Impatient bool
 
 	// ReasoningReplay says when earlier reasoning is sent back as reasoning_content.
 	ReasoningReplay string
@@ -56,20 +75,25 @@ type Config struct {
 	StallTimeout time.Duration
 }
 
-// Client is one model of one provider. It implements [agent.Model].
+// Client is one model of one provider. It implements [model.Client].
 type Client struct {
 	endpoint     endpoint
 	model        string
 	replay       string
+	extraBody    object
+	unstreamed   bool
+	dimensions   int
+	retries      int
 	stallTimeout time.Duration
 	http         *http.Client
 
-	noStreamOptions atomic.Bool // the provider has rejected stream_options
+	// What the provider has rejected.
+	noStreamOptions, noMaxTokens atomic.Bool
 }
 
 // New checks config without contacting the provider.
 func New(config Config) (*Client, error) {
-	endpoint, err := newEndpoint(config.BaseURL, config.APIKey)
+	endpoint, err := newEndpoint(config)
 	replay := cmp.Or(config.ReasoningReplay, ReplayTools)
 	switch {
 	case err != nil:
@@ -82,20 +106,32 @@ func New(config Config) (*Client, error) {
 		return nil, errors.New("the stall timeout must not be negative")
 	}
 
-	transport := http.DefaultTransport.(*http.Transport).Clone()
+	c := &Client{
+		endpoint: endpoint, model: config.Model, replay: replay, extraBody: config.ExtraBody,
+		unstreamed: config.Unstreamed, dimensions: config.Dimensions, stallTimeout: cmp.Or(config.StallTimeout, DefaultStallTimeout),
+		http: &http.Client{
+			Transport: config.Transport,
+			// Following a redirect would hand the prompt, and Azure's key header, to any host.
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		},
+	}
+	if config.Transport == nil {
+		c.http.Transport = forStreams(http.DefaultTransport)
+	}
+	if !config.Impatient {
+		c.retries = maxRetries
+	}
+	return c, nil
+}
+
+// forStreams returns a copy of an *http.Transport that suits many long answers at once.
+func forStreams(base http.RoundTripper) *http.Transport {
+	transport := base.(*http.Transport).Clone()
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = maxIdleConns, maxIdleConns
 	transport.DisableCompression = true // a compressor on the way would hold tokens back
 	// All streams share one HTTP/2 connection, so a dead one must be noticed.
 	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: 30 * time.Second}
-	return &Client{
-		endpoint: endpoint, model: config.Model, replay: replay,
-		stallTimeout: cmp.Or(config.StallTimeout, DefaultStallTimeout),
-		http: &http.Client{
-			Transport: transport,
-			// Following a redirect would hand the prompt, and Azure's key header, to any host.
-			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		},
-	}, nil
+	return transport
 }
 
 // Name returns the model's name.
@@ -106,31 +142,56 @@ func (c *Client) Close() { c.http.CloseIdleConnections() }
 
 // Stream has the model take one turn. Until its first token, a failure that may
 // pass is retried. Unless ctx ended, the chain of an error holds a *protocol.Error.
-func (c *Client) Stream(ctx context.Context, req agent.Request, to agent.Receiver) (agent.Reply, error) {
-	for retries := 0; ; {
-		body := c.newRequest(req)
-		data, err := json.Marshal(body)
-		if err != nil {
-			return agent.Reply{}, fmt.Errorf("encode the model's request: %w", err)
+func (c *Client) Stream(ctx context.Context, req agent.Request, to agent.Receiver) (reply agent.Reply, err error) {
+	err = c.retrying(ctx, func() *failure {
+		for {
+			body, d := c.newRequest(req), decoder{to: to}
+			read, patience := d.read, c.stallTimeout
+			if c.unstreamed {
+				read, patience = d.readWhole, keepAliveFactor*patience
+			}
+			f := c.attempt(ctx, body, patience, read)
+			switch reply = d.result(); {
+			case f == nil:
+			case d.started:
+				f.transient, f.overflow = false, false // it is too late to ask again
+			case c.learn(body, f):
+				continue
+			case hasImages(req):
+				f.suspectImages()
+			}
+			return f
 		}
-		d := decoder{to: to}
-		f := c.attempt(ctx, data, &d)
-		if f != nil && !d.started && hasImages(req) {
-			f.suspectImages()
-		}
+	})
+	return reply, err
+}
+
+// learn reports whether the provider refused a field that later requests will do without.
+func (c *Client) learn(sent request, f *failure) bool {
+	switch {
+	case f.transient:
+		return false
+	case sent.StreamOptions != nil && strings.Contains(f.detail, "stream_options"):
+		c.noStreamOptions.Store(true)
+	case sent.MaxTokens > 0 && strings.Contains(f.detail, "max_completion_tokens"): // OpenAI's reasoning models
+		c.noMaxTokens.Store(true)
+	default:
+		return false
+	}
+	return true
+}
+
+// retrying repeats an attempt while its failure may pass.
+func (c *Client) retrying(ctx context.Context, attempt func() *failure) error {
+	for retries := 0; ; retries++ {
+		f := attempt()
 		switch {
 		case f == nil:
-			return d.reply, nil
+			return nil
 		case ctx.Err() != nil:
-			return d.reply, ctx.Err()
-		case d.started:
-			f.overflow = false // it is too late to ask again
-			return d.reply, f.err(c.endpoint.redact)
-		case body.StreamOptions != nil && !f.transient && strings.Contains(f.detail, "stream_options"):
-			c.noStreamOptions.Store(true)
-			continue
-		case !f.transient || retries == maxRetries || f.retryAfter != nil && *f.retryAfter > maxRetryAfter:
-			return d.reply, f.err(c.endpoint.redact)
+			return ctx.Err()
+		case !f.transient || retries == c.retries || f.retryAfter != nil && *f.retryAfter > maxRetryAfter:
+			return f.err(c.endpoint.redact)
 		}
 
 		wait := firstBackoff << retries
@@ -139,19 +200,22 @@ func (c *Client) Stream(ctx context.Context, req agent.Request, to agent.Receive
 		}
 		select {
 		case <-time.After(wait + rand.N(wait/4+1)):
-			retries++
 		case <-ctx.Done():
-			return d.reply, ctx.Err()
+			return ctx.Err()
 		}
 	}
 }
 
-// attempt sends one request and decodes its answer.
-func (c *Client) attempt(ctx context.Context, body []byte, d *decoder) *failure {
-	ctx, dog := watch(ctx, c.stallTimeout)
+// attempt sends one request and has its answer read. patience is how long the provider may be silent.
+func (c *Client) attempt(ctx context.Context, body any, patience time.Duration, read func(io.Reader, *watchdog) *failure) *failure {
+	data, err := c.encode(body)
+	if err != nil {
+		return &failure{code: protocol.CodeInternal, summary: "the model's request cannot be encoded", cause: err}
+	}
+	ctx, dog := watch(ctx, patience)
 	defer dog.stop()
 
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.endpoint.url, bytes.NewReader(body))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.endpoint.url, bytes.NewReader(data))
 	if err != nil {
 		return unreachable(err)
 	}
@@ -168,5 +232,22 @@ func (c *Client) attempt(ctx context.Context, body []byte, d *decoder) *failure 
 		f.retryAfter = parseRetryAfter(resp.Header.Get("Retry-After"))
 		return f
 	}
-	return dog.explain(d.read(resp.Body, dog))
+	return dog.explain(read(resp.Body, dog))
+}
+
+// encode adds the extra fields that a body does not have itself.
+func (c *Client) encode(body any) ([]byte, error) {
+	data, err := json.Marshal(body)
+	if err != nil || len(c.extraBody) == 0 {
+		return data, err
+	}
+	var own map[string]json.RawMessage
+	if err := json.Unmarshal(data, &own); err != nil {
+		return nil, err
+	}
+	fields := maps.Clone(c.extraBody)
+	for name, value := range own {
+		fields[name] = value
+	}
+	return json.Marshal(fields)
 }

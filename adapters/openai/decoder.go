@@ -28,17 +28,20 @@ type chunk struct {
 	Choices []choice        `json:"choices"`
 	Usage   *protocol.Usage `json:"usage"`
 	Error   any             `json:"error"`
+	Model   json.RawMessage `json:"model"` // raw, so that one buffer serves every chunk
 }
 
 type choice struct {
-	Delta struct {
-		Content          string      `json:"content"`
-		Refusal          string      `json:"refusal"`
-		ReasoningContent string      `json:"reasoning_content"`
-		Reasoning        string      `json:"reasoning"` // Ollama's name for it
-		ToolCalls        []callDelta `json:"tool_calls"`
-	} `json:"delta"`
+	Delta        delta  `json:"delta"`
 	FinishReason string `json:"finish_reason"`
+}
+
+type delta struct {
+	Content          string      `json:"content"`
+	Refusal          string      `json:"refusal"`
+	ReasoningContent string      `json:"reasoning_content"`
+	Reasoning        string      `json:"reasoning"` // Ollama's name for it
+	ToolCalls        []callDelta `json:"tool_calls"`
 }
 
 // decoder turns one response into calls of a Receiver.
@@ -111,7 +114,7 @@ func (d *decoder) readLine(r *bufio.Reader) ([]byte, error) {
 func (d *decoder) decode(data []byte, dog *watchdog) *failure {
 	// Unmarshal keeps what it finds in a slice's spare capacity.
 	clear(d.chunk.Choices[:cap(d.chunk.Choices)])
-	d.chunk = chunk{Choices: d.chunk.Choices[:0]}
+	d.chunk = chunk{Choices: d.chunk.Choices[:0], Model: d.chunk.Model}
 	if err := json.Unmarshal(data, &d.chunk); err != nil {
 		return malformed("the model sent an event that is not a chat completion chunk")
 	}
@@ -124,8 +127,46 @@ func (d *decoder) decode(data []byte, dog *watchdog) *failure {
 	if len(d.chunk.Choices) == 0 {
 		return nil
 	}
+	return d.take(&d.chunk.Choices[0], dog)
+}
 
-	first := &d.chunk.Choices[0]
+// readWhole decodes an answer that is not streamed, as if it were one chunk.
+func (d *decoder) readWhole(body io.Reader, dog *watchdog) *failure {
+	data, f := readWhole(body)
+	if f != nil {
+		return f
+	}
+	var whole struct {
+		chunk
+		Choices []struct {
+			Message      delta  `json:"message"`
+			FinishReason string `json:"finish_reason"`
+		} `json:"choices"`
+	}
+	if json.Unmarshal(data, &whole) != nil || len(whole.Choices) == 0 {
+		if parseComplaint(data).message != "" {
+			return rejection(http.StatusOK, data)
+		}
+		return malformed("the provider did not answer with a chat completion; check the base URL")
+	}
+	d.chunk, d.reply.Usage = whole.chunk, *cmp.Or(whole.Usage, &protocol.Usage{})
+	first := whole.Choices[0]
+	for i := range first.Message.ToolCalls {
+		first.Message.ToolCalls[i].Index = &i
+	}
+	if f := d.take(&choice{first.Message, cmp.Or(first.FinishReason, "stop")}, dog); f != nil {
+		return f
+	}
+	return d.end(io.EOF, nil)
+}
+
+// result returns how the turn ended.
+func (d *decoder) result() agent.Reply {
+	_ = json.Unmarshal(d.chunk.Model, &d.reply.Model) // a provider need not name its model
+	return d.reply
+}
+
+func (d *decoder) take(first *choice, dog *watchdog) *failure {
 	thinking := cmp.Or(first.Delta.ReasoningContent, first.Delta.Reasoning)
 	text := cmp.Or(first.Delta.Content, first.Delta.Refusal)
 	if thinking != "" {
@@ -135,12 +176,12 @@ func (d *decoder) decode(data []byte, dog *watchdog) *failure {
 		d.to.Text(text)
 	}
 	token := thinking != "" || text != ""
-	for _, delta := range first.Delta.ToolCalls {
-		if delta.empty() {
+	for _, piece := range first.Delta.ToolCalls {
+		if piece.empty() {
 			continue
 		}
 		token, d.started = true, true
-		if f := d.calls.add(delta, d.to); f != nil {
+		if f := d.calls.add(piece, d.to); f != nil {
 			return f
 		}
 	}
@@ -175,7 +216,7 @@ func (d *decoder) end(cause error, stray []byte) *failure {
 	case parseComplaint(stray).message != "":
 		return rejection(http.StatusOK, stray)
 	case len(stray) == 0 || d.started || !errors.Is(cause, io.EOF):
-		return &failure{code: protocol.CodeModelUnreachable, summary: "the model's answer was cut off", cause: cause, transient: true}
+		return cutOff(cause)
 	default:
 		return malformed("the provider did not answer with a stream of chat completions; check the base URL")
 	}

@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"math"
 	"net/http"
-	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/larkpal/larkpal/adapters/egress"
 	"github.com/larkpal/larkpal/hub/agent"
 	"github.com/larkpal/larkpal/protocol"
 )
@@ -63,9 +63,13 @@ func malformed(summary string) *failure {
 	return &failure{code: protocol.CodeModelResponse, summary: summary}
 }
 
+func cutOff(cause error) *failure {
+	return &failure{code: protocol.CodeModelUnreachable, summary: "the model's answer was cut off", cause: cause, transient: true}
+}
+
 func unreachable(err error) *failure {
-	if withURL, ok := errors.AsType[*url.Error](err); ok {
-		err = withURL.Err
+	if err = egress.WithoutURL(err); errors.Is(err, egress.ErrPrivate) {
+		return &failure{code: protocol.CodeModelUnreachable, summary: "the model's provider has a private address, which the operator has not opened to this tenant"}
 	}
 	return &failure{code: protocol.CodeModelUnreachable, summary: "the model's provider cannot be reached", cause: err, transient: true}
 }

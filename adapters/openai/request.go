@@ -10,14 +10,19 @@ import (
 	"github.com/larkpal/larkpal/protocol"
 )
 
-// request holds only what every provider takes. Token limits, tool_choice and
-// the switches for thinking all differ, and are left to the provider's defaults.
+// request holds only what every provider takes. tool_choice and the switches
+// for thinking differ, and are left to the provider's defaults or Config.ExtraBody.
 type request struct {
 	Model         string         `json:"model"`
 	Messages      []message      `json:"messages"`
 	Tools         []function     `json:"tools,omitempty"`
 	Stream        bool           `json:"stream"`
 	StreamOptions *streamOptions `json:"stream_options,omitempty"`
+
+	Temperature         *float64 `json:"temperature,omitempty"`
+	TopP                *float64 `json:"top_p,omitempty"`
+	MaxTokens           int      `json:"max_tokens,omitempty"`
+	MaxCompletionTokens int      `json:"max_completion_tokens,omitempty"`
 }
 
 type streamOptions struct {
@@ -74,8 +79,11 @@ type functionBody struct {
 }
 
 func (c *Client) newRequest(req agent.Request) request {
-	r := request{Model: cmp.Or(req.Model, c.model), Stream: true}
-	if !c.noStreamOptions.Load() {
+	r := request{Model: cmp.Or(req.Model, c.model), Stream: !c.unstreamed, Temperature: req.Temperature, TopP: req.TopP, MaxTokens: req.MaxTokens}
+	if c.noMaxTokens.Load() {
+		r.MaxTokens, r.MaxCompletionTokens = 0, req.MaxTokens
+	}
+	if r.Stream && !c.noStreamOptions.Load() {
 		r.StreamOptions = &streamOptions{IncludeUsage: true}
 	}
 	for _, t := range req.Tools {

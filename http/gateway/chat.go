@@ -15,8 +15,6 @@ import (
 	"github.com/larkpal/larkpal/protocol"
 )
 
-const resumeHeader = "Last-Event-ID"
-
 var (
 	answerView = sse.View{Dialect: protocol.Gateway, Hide: []protocol.Kind{protocol.KindPrompt, protocol.KindStart}, OneRun: true}
 	feedView   = sse.View{Dialect: protocol.Gateway}
@@ -29,6 +27,8 @@ func (g *Gateway) stream(w http.ResponseWriter, r *http.Request, caller auth.Cal
 		Channel     string     `json:"channel"`
 		OnBusy      run.OnBusy `json:"onBusy"`
 		OnBusySnake run.OnBusy `json:"on_busy"`
+		Agent       string     `json:"agentId"`
+		AgentSnake  string     `json:"agent_id"`
 		// Events spell it this way. Ignoring it would start a new session in silence.
 		SessionCamel string        `json:"sessionId"`
 		Options      promptOptions `json:"options"`
@@ -39,33 +39,18 @@ func (g *Gateway) stream(w http.ResponseWriter, r *http.Request, caller auth.Cal
 	}
 	ctx, stop := g.Auth.UntilRevoked(r.Context(), caller)
 	defer stop()
-	// Subscribing first means that no delta is missed, and no prompt is stored and then refused.
-	stream, err := g.Streams.Open(ctx, caller.User(), "")
-	if err != nil {
-		return err
-	}
-	defer stream.Close()
-	from := stream.Now()
-
-	receipt, err := g.Runs.Submit(ctx, run.Submission{
-		User: caller.User(), Conversation: cmp.Or(body.Session, body.SessionCamel),
-		OnBusy: cmp.Or(body.OnBusy, body.OnBusySnake), Key: r.Header.Get(idempotencyHeader), Files: body.Attachments.files(), Admin: caller.IsAdmin(),
-		Prompt: protocol.Prompt{
-			Text: body.Prompt, Channel: body.Channel, RequestID: api.RequestID(ctx), UserID: caller.UserID,
-			Options: body.Options.options(),
-		},
+	options := body.Options.options()
+	options.Agent = cmp.Or(body.Agent, body.AgentSnake)
+	stream, started, err := g.Streams.Submit(ctx, g.Runs, caller, r.Header, run.Submission{
+		Conversation: cmp.Or(body.Session, body.SessionCamel), OnBusy: cmp.Or(body.OnBusy, body.OnBusySnake), Files: body.Attachments.files(),
+		Prompt: protocol.Prompt{Text: body.Prompt, Channel: body.Channel, Options: options},
 	})
 	if err != nil {
 		return err
 	}
-	if receipt.Repeated {
-		from = r.Header.Get(resumeHeader)
-	}
-	if err := stream.Follow(hub.Scope{Conversation: receipt.Run.Conversation, Run: receipt.Run.ID}, from); err != nil {
-		return err
-	}
-	w.Header().Set("X-Session-Id", receipt.Run.Conversation)
-	w.Header().Set("X-Run-Id", receipt.Run.ID)
+	defer stream.Close()
+	w.Header().Set(api.ConversationHeader, started.Conversation)
+	w.Header().Set(api.RunHeader, started.ID)
 	stream.Serve(ctx, w, answerView)
 	return nil
 }
@@ -85,7 +70,7 @@ func (g *Gateway) events(w http.ResponseWriter, r *http.Request, caller auth.Cal
 		return err
 	}
 	defer stream.Close()
-	if err := stream.Follow(scope, cmp.Or(r.Header.Get(resumeHeader), query.Get("cursor"))); err != nil {
+	if err := stream.Follow(scope, cmp.Or(r.Header.Get(api.ResumeHeader), query.Get("cursor"))); err != nil {
 		return err
 	}
 	stream.Serve(ctx, w, feedView)
@@ -102,7 +87,7 @@ func (g *Gateway) cancel(w http.ResponseWriter, r *http.Request, caller auth.Cal
 		return err
 	}
 	stopped, err := g.Runs.Cancel(r.Context(), run.Cancellation{
-		User: caller.User(), Conversation: mux.Vars(r)["id"], Run: cmp.Or(body.Run, body.RunSnake), Key: r.Header.Get(idempotencyHeader),
+		User: caller.User(), Conversation: mux.Vars(r)["id"], Run: cmp.Or(body.Run, body.RunSnake), Key: r.Header.Get(api.IdempotencyHeader),
 	})
 	if err != nil {
 		return err
@@ -121,7 +106,7 @@ func (g *Gateway) approve(w http.ResponseWriter, r *http.Request, caller auth.Ca
 		return err
 	}
 	decision, err := g.Runs.Decide(r.Context(), caller.User(), mux.Vars(r)["id"], run.Reply{
-		Allow: body.Allow, Answers: body.Answers, Channel: body.Channel, Repeatable: r.Header.Get(idempotencyHeader) != "",
+		Allow: body.Allow, Answers: body.Answers, Channel: body.Channel, Repeatable: r.Header.Get(api.IdempotencyHeader) != "",
 	})
 	if err != nil {
 		return err

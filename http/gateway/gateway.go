@@ -13,8 +13,6 @@ import (
 	"github.com/larkpal/larkpal/hub/run"
 )
 
-const idempotencyHeader = "Idempotency-Key"
-
 // Gateway is the Chat API. All fields are required.
 type Gateway struct {
 	Auth    *auth.Authority

@@ -42,7 +42,7 @@ func (g *Gateway) createSession(w http.ResponseWriter, r *http.Request, caller a
 	if err := api.ReadJSON(w, r, &body); err != nil {
 		return err
 	}
-	c, err := g.Runs.CreateConversation(r.Context(), caller.User(), body.Title, r.Header.Get(idempotencyHeader))
+	c, err := g.Runs.CreateConversation(r.Context(), caller.User(), body.Title, r.Header.Get(api.IdempotencyHeader))
 	if err != nil {
 		return err
 	}

@@ -31,6 +31,7 @@ type Config struct {
 	Model Model
 	// OtherModels names the models of the same provider that a prompt may ask for.
 	OtherModels []string
+	Sampling    Sampling
 
 	Tools tool.Source
 	// ApproveTools picks the tools that need a person's leave for each call.
@@ -104,20 +105,21 @@ func (r *Runtime) Execute(ctx context.Context, req run.Request, out run.Output) 
 			turns = min(turns, limit)
 		}
 	}
-	l := loop{model: r.config.Model, chosen: options.Model, memory: memory, toolbox: toolbox, out: out, log: log}
+	l := loop{model: r.config.Model, chosen: options.Model, sampling: r.config.Sampling, memory: memory, toolbox: toolbox, out: out, log: log}
 	reason, err := l.run(ctx, turns)
 	return run.Result{Reason: reason, Usage: l.usage}, err
 }
 
 // loop is one run.
 type loop struct {
-	model   Model
-	chosen  string // the model that the prompt named, if any
-	memory  *memory
-	toolbox *toolbox
-	out     run.Output
-	log     *slog.Logger
-	usage   protocol.Usage
+	model    Model
+	chosen   string // the model that the prompt named, if any
+	sampling Sampling
+	memory   *memory
+	toolbox  *toolbox
+	out      run.Output
+	log      *slog.Logger
+	usage    protocol.Usage
 }
 
 func (l *loop) run(ctx context.Context, turns int) (protocol.FinishReason, error) {
@@ -149,7 +151,7 @@ func (l *loop) run(ctx context.Context, turns int) (protocol.FinishReason, error
 func (l *loop) ask(ctx context.Context, t *turn) (Reply, error) {
 	for {
 		req := l.memory.request()
-		req.Model = l.chosen
+		req.Model, req.Sampling = l.chosen, l.sampling
 		reply, err := l.model.Stream(ctx, req, t)
 		l.usage.PromptTokens += reply.Usage.PromptTokens
 		l.usage.CompletionTokens += reply.Usage.CompletionTokens

@@ -28,6 +28,13 @@ type Request struct {
 	System   string
 	Messages []Message
 	Tools    []tool.Tool
+	Sampling
+}
+
+// Sampling steers how a model writes. What is nil or zero is left to the provider.
+type Sampling struct {
+	Temperature, TopP *float64
+	MaxTokens         int // of one turn
 }
 
 // Message is a prompt, or one turn of the model. A turn holds the results of its
@@ -67,4 +74,5 @@ type Receiver interface {
 type Reply struct {
 	Truncated bool // the model ran out of tokens
 	Usage     protocol.Usage
+	Model     string // the name by which it answered, if it gave one
 }

@@ -83,6 +83,11 @@ func conversationEvent(kind protocol.Kind, c *protocol.Conversation) *protocol.E
 	return &protocol.Event{Kind: kind, Conversation: c.ID, Details: c}
 }
 
+// Run returns one of the user's runs as it is stored.
+func (m *Manager) Run(ctx context.Context, user protocol.User, id string) (*protocol.Run, error) {
+	return m.store.Run(ctx, user, id)
+}
+
 // Message is the prompt or the answer of a run.
 type Message struct {
 	Run  *protocol.Run

@@ -24,6 +24,9 @@ type Request struct {
 	StreamOptions struct {
 		IncludeUsage bool `json:"include_usage"`
 	} `json:"stream_options"`
+	Temperature *float64 `json:"temperature"`
+	TopP        *float64 `json:"top_p"`
+	MaxTokens   int      `json:"max_tokens"`
 }
 
 // Message is one message of a Request.
@@ -94,8 +97,8 @@ var legalName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
 
 // check applies the rules of the strictest providers.
 func (r Request) check() error {
-	if r.Model == "" || len(r.Messages) == 0 || !r.Stream {
-		return errors.New("model, messages and stream are required")
+	if r.Model == "" || len(r.Messages) == 0 {
+		return errors.New("model and messages are required")
 	}
 	for _, t := range r.Tools {
 		if !legalName.MatchString(t.Function.Name) {

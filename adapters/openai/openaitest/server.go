@@ -19,7 +19,7 @@ import (
 	"sync/atomic"
 )
 
-// Server serves POST …/chat/completions.
+// Server serves POST …/chat/completions from its script, and …/embeddings and …/rerank from [Vector].
 type Server struct {
 	// URL is a base URL for a client. Any other path on the same host works too.
 	URL string
@@ -31,6 +31,8 @@ type Server struct {
 
 	mu       sync.Mutex
 	requests []Request
+	lookups  []Lookup
+	fault    func(Lookup) Reply
 }
 
 // NewServer starts a server that gives the replies in order, and then repeats the last.
@@ -75,6 +77,10 @@ func (s *Server) Requests() []Request {
 func (s *Server) Connections() int { return int(s.connections.Load()) }
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+	if r.Method == http.MethodPost && (strings.HasSuffix(r.URL.Path, "/embeddings") || strings.HasSuffix(r.URL.Path, "/rerank")) {
+		s.serveLookup(w, r)
+		return
+	}
 	if r.Method != http.MethodPost || !strings.HasSuffix(r.URL.Path, "/chat/completions") {
 		http.NotFound(w, r)
 		return

@@ -1,0 +1,60 @@
+package v1
+
+import (
+	"mime"
+	"strconv"
+	"strings"
+
+	"github.com/larkpal/larkpal/http/api"
+	"github.com/larkpal/larkpal/http/sse"
+	"github.com/larkpal/larkpal/hub/run"
+	"github.com/larkpal/larkpal/protocol"
+)
+
+// Streaming reports whether the caller wants Server-Sent Events. The query
+// decides, or else the body's field, or else the first type that the caller accepts.
+func (r *Request) Streaming(field *bool) (bool, error) {
+	if given := r.URL.Query().Get("stream"); given != "" {
+		wanted, err := strconv.ParseBool(given)
+		if err != nil {
+			return false, protocol.Errorf(protocol.CodeInvalid, "stream must be true or false").At("stream", given)
+		}
+		return wanted, nil
+	}
+	if field != nil {
+		return *field, nil
+	}
+	first, _, _ := strings.Cut(r.Header.Get("Accept"), ",")
+	accepted, _, _ := mime.ParseMediaType(first)
+	return accepted == "text/event-stream", nil
+}
+
+// Submit stores a prompt of the caller's and sees its run through. If streaming is set,
+// it answers the request with the run's events, but for the hidden kinds, and returns
+// nil. Otherwise it returns the run when that has ended, however long it takes.
+// A caller who leaves does not cancel the run.
+func (a *API) Submit(r *Request, runs *run.Manager, s run.Submission, streaming bool, hide ...protocol.Kind) (*protocol.Run, error) {
+	ctx, stop := a.Auth.UntilRevoked(r.Context(), r.Caller)
+	defer stop()
+	stream, started, err := a.Streams.Submit(ctx, runs, r.Caller, r.Header, s)
+	if err != nil {
+		return nil, err
+	}
+	defer stream.Close()
+	r.ResponseHeader().Set(api.ConversationHeader, started.Conversation)
+	r.ResponseHeader().Set(api.RunHeader, started.ID)
+	if streaming {
+		stream.Serve(ctx, r.TakeOver(), sse.View{Dialect: protocol.REST, Hide: hide, OneRun: true})
+		return nil, nil
+	}
+	if started.Status.Ended() {
+		return started, nil
+	}
+	if err := stream.AwaitEnd(ctx, r.w); err != nil {
+		if a.Auth.Revoked(r.Caller) {
+			err = protocol.Errorf(protocol.CodeUnauthenticated, "the token was revoked")
+		}
+		return nil, err
+	}
+	return runs.Run(ctx, r.Caller.User(), started.ID)
+}
