@@ -6,14 +6,31 @@ import (
 	"github.com/larkpal/larkpal/http/sse"
 	v1 "github.com/larkpal/larkpal/http/v1"
 	"github.com/larkpal/larkpal/hub/catalog"
+	"github.com/larkpal/larkpal/hub/live"
 )
 
 // APIConfig is the part of a [Config] for /api/v1.
 type APIConfig struct{}
+
+type accessParts struct {
+	live *live.Feed
+}
 
 func (s *Server) startAPI(_ context.Context, cfg *Config) (err error) {
 	s.streams = sse.New(sse.Config{Hub: s.hub, PingInterval: cfg.PingInterval, Log: s.log, Metrics: s.metrics})
 	s.v1 = v1.New(v1.Config{Auth: s.auth, Streams: s.streams, Log: s.log})
 	s.catalog, err = catalog.New(s.store, s.secrets.encryption)
 	return err
+}
+
+// serveAccess adds API keys, conversations and the dashboard.
+func (s *Server) serveAccess(context.Context, *Config) error {
+	s.live = live.New(live.Config{Hub: s.hub, Runs: s.runs, Store: s.store, Log: s.log})
+	s.onClose(s.live.Close)
+	runtime, model := s.runs.Runtime()
+	s.v1.AddKeys()
+	s.v1.AddMe(s.hub.Node(), runtime, model)
+	s.v1.AddConversations(s.runs, s.store)
+	s.v1.AddLive(s.live)
+	return nil
 }

@@ -55,7 +55,7 @@ func zipOf(t *testing.T, entries ...zipEntry) string {
 func TestKitSkillsReachEveryNode(t *testing.T) {
 	onOneNodeAndAcross(t, reportKit, func(t *testing.T, a, b *node) {
 		alice := b.User("alice")
-		alice.Do("GET", "/api/skills", nil).WantError(http.StatusUnauthorized, 10001)
+		alice.Do("GET", "/api/skills", nil).WantError(http.StatusForbidden, 10002)
 		draft := object{"content": reportSkill, "files": []object{{"name": "data/a.bin", "contentBase64": "AP8="}}}
 		manageSkills(a, "POST", "", draft).Want(http.StatusCreated)
 		manageSkills(b, "POST", "", draft).WantError(http.StatusConflict, 10005)

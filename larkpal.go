@@ -57,6 +57,7 @@ type Server struct {
 	v1        *v1.API
 	catalog   *catalog.Catalog
 	outfitter run.Outfitter
+	accessParts
 	modelParts
 	knowledgeParts
 	toolParts
@@ -90,7 +91,7 @@ func (s *Server) wire(ctx context.Context, cfg *Config) (err error) {
 	for _, start := range []func(context.Context, *Config) error{
 		s.startHub, s.join, s.startAuth, s.startEgress, s.startAPI, s.startKits,
 		s.startModels, s.startKnowledge, s.startTools, s.startAgents, s.startWorkflows,
-		s.startRuns, s.startTasks, s.serveChat, s.serveWorkflows, s.startFeishu,
+		s.startRuns, s.startTasks, s.serveAccess, s.serveChat, s.serveWorkflows, s.startFeishu,
 	} {
 		if err := start(ctx, cfg); err != nil {
 			return err
@@ -151,7 +152,7 @@ func (s *Server) startRuns(ctx context.Context, cfg *Config) error {
 func (s *Server) route(cfg *Config) {
 	origins := routes.NewOrigins(cfg.origins())
 	s.sockets = ws.New(ws.Config{
-		Hub: s.hub, Runs: s.runs, Auth: s.auth, OriginAllowed: origins.Allowed, PingInterval: cfg.PingInterval,
+		Hub: s.hub, Runs: s.runs, Auth: s.auth, Live: s.live, OriginAllowed: origins.Allowed, PingInterval: cfg.PingInterval,
 		Log: s.log, Metrics: s.metrics,
 	})
 	chat := &gateway.Gateway{Auth: s.auth, SignIns: s.store, Runs: s.runs, Streams: s.streams, Log: s.log}

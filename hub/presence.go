@@ -3,6 +3,7 @@ package hub
 import (
 	"context"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -118,6 +119,24 @@ func (h *Hub) syncPresenceOf(topics []*topic) {
 		}
 	}
 	h.send(&w)
+}
+
+// Connections counts each user's connections to this node, as presence does.
+func (h *Hub) Connections() map[protocol.User]int {
+	h.mu.RLock()
+	topics := slices.Collect(maps.Values(h.topics))
+	h.mu.RUnlock()
+	counts := make(map[protocol.User]int, len(topics))
+	for _, t := range topics {
+		t.mu.Lock()
+		for _, s := range t.subs {
+			if s.channel != "" {
+				counts[t.user]++
+			}
+		}
+		t.mu.Unlock()
+	}
+	return counts
 }
 
 func (t *topic) countPresence() (local protocol.Presence, changed bool) {

@@ -9,6 +9,8 @@ const (
 	FrameApprove     = "chat.approve"
 	FrameSubscribe   = "chat.subscribe"
 	FrameUnsubscribe = "chat.unsubscribe"
+	FrameWatchLive   = "live.subscribe"
+	FrameUnwatchLive = "live.unsubscribe"
 	FramePong        = "pong"
 )
 
@@ -40,6 +42,9 @@ func EstablishedFrame(socketID string, now time.Time) []byte {
 func PingFrame(now time.Time) []byte {
 	return Marshal(frame{Type: "ping", Timestamp: now.UnixMilli()})
 }
+
+// LiveFrame carries a snapshot of the dashboard.
+func LiveFrame(snapshot any) []byte { return Marshal(frame{Type: "live.snapshot", Data: snapshot}) }
 
 // RefusalFrame answers a client's frame that was not carried out.
 func RefusalFrame(requestID string, err *Error) []byte {

@@ -14,10 +14,11 @@ import (
 
 var errNoConversation = protocol.Errorf(protocol.CodeNotFound, "no such conversation")
 
-const selectConversations = `
-	SELECT id, title, agent_id, unlisted, turns, created_at, updated_at,
-		(SELECT run_id FROM open_runs WHERE conversation_id = conversations.id ORDER BY turn LIMIT 1) AS active_run
-	FROM conversations WHERE tenant = ? AND open_id = ? `
+const (
+	conversationColumns = `id, title, agent_id, unlisted, turns, created_at, updated_at,
+		(SELECT run_id FROM open_runs WHERE conversation_id = conversations.id ORDER BY turn LIMIT 1) AS active_run`
+	selectConversations = `SELECT ` + conversationColumns + ` FROM conversations WHERE tenant = ? AND open_id = ? `
+)
 
 type conversationRow struct {
 	ID        string         `db:"id"`
@@ -35,7 +36,7 @@ func (r *conversationRow) conversation() *protocol.Conversation {
 }
 
 // CreateConversation implements [run.Conversations].
-func (s *Store) CreateConversation(ctx context.Context, user protocol.User, title, key string) (*protocol.Conversation, bool, error) {
+func (s *Store) CreateConversation(ctx context.Context, user protocol.User, title, agent, key string) (*protocol.Conversation, bool, error) {
 	var created bool
 	row, err := transact(ctx, s, func(q session) (*conversationRow, error) {
 		if key != "" {
@@ -45,7 +46,7 @@ func (s *Store) CreateConversation(ctx context.Context, user protocol.User, titl
 			}
 		}
 		created = true
-		return q.insertConversation(user, title, key)
+		return q.insertConversation(user, conversationRow{Title: title, Agent: agent}, key)
 	})
 	if err != nil {
 		return nil, false, err
@@ -53,11 +54,57 @@ func (s *Store) CreateConversation(ctx context.Context, user protocol.User, titl
 	return row.conversation(), created, nil
 }
 
-func (q session) insertConversation(user protocol.User, title, key string) (*conversationRow, error) {
+// insertConversation takes the title, agent and unlisted of c.
+func (q session) insertConversation(user protocol.User, c conversationRow, key string) (*conversationRow, error) {
+	if err := q.tally(user, &c, +1); err != nil {
+		return nil, err
+	}
 	return one[conversationRow](q, `
-		INSERT INTO conversations (id, tenant, open_id, title, turns, idempotency_key, created_at, updated_at)
-		VALUES (?, ?, ?, ?, 0, ?, {now}, {now}) RETURNING id, title, turns, created_at, updated_at`,
-		protocol.NewID(protocol.ConversationPrefix), user.Tenant, user.OpenID, title, orNull(key))
+		INSERT INTO conversations (id, tenant, open_id, title, agent_id, unlisted, turns, idempotency_key, created_at, updated_at)
+		VALUES (?, ?, ?, ?, ?, ?, 0, ?, {now}, {now}) RETURNING id, title, agent_id, unlisted, turns, created_at, updated_at`,
+		protocol.NewID(protocol.ConversationPrefix), user.Tenant, user.OpenID, c.Title, c.Agent, c.Unlisted, orNull(key))
+}
+
+// tally counts a conversation into its user's totals, or out of them.
+func (q session) tally(user protocol.User, c *conversationRow, change int) error {
+	if c.Unlisted == 1 {
+		return nil
+	}
+	return q.exec(`
+		INSERT INTO conversation_totals (tenant, open_id, agent_id, total) VALUES (?, ?, ?, ?)
+		ON CONFLICT (tenant, open_id, agent_id) DO UPDATE SET total = conversation_totals.total + excluded.total`, user.Tenant, user.OpenID, c.Agent, change)
+}
+
+// retally moves a conversation from one agent's total to another's. It takes the two
+// in the order of their names, or moves in opposite directions could deadlock.
+func (q session) retally(user protocol.User, was, is *conversationRow) error {
+	if was.Agent == is.Agent {
+		return nil
+	}
+	change := -1
+	if was.Agent > is.Agent {
+		was, is, change = is, was, +1
+	}
+	if err := q.tally(user, was, change); err != nil {
+		return err
+	}
+	return q.tally(user, is, -change)
+}
+
+// RenameConversation implements [run.Conversations].
+func (s *Store) RenameConversation(ctx context.Context, user protocol.User, id, title string) (*protocol.Conversation, error) {
+	return transact(ctx, s, func(q session) (*protocol.Conversation, error) {
+		c, err := q.conversation(user, id, "AND unlisted = 0 {lock}")
+		if err != nil {
+			return nil, err
+		}
+		now, err := one[micros](q, `UPDATE conversations SET title = ?, updated_at = {now} WHERE id = ? RETURNING updated_at`, title, id)
+		if err != nil {
+			return nil, err
+		}
+		c.Title, c.UpdatedAt = title, *now
+		return c.conversation(), nil
+	})
 }
 
 // Conversation implements [run.Conversations].
@@ -118,7 +165,8 @@ func (s *Store) Conversations(ctx context.Context, user protocol.User, cursor st
 // DeleteConversation implements [run.Conversations].
 func (s *Store) DeleteConversation(ctx context.Context, user protocol.User, id string) ([]run.Stopped, error) {
 	return transact(ctx, s, func(q session) ([]run.Stopped, error) {
-		if _, err := q.conversation(user, id, "{lock}"); err != nil {
+		c, err := q.conversation(user, id, "{lock}")
+		if err != nil {
 			return nil, err
 		}
 		line, err := q.line(id)
@@ -130,6 +178,9 @@ func (s *Store) DeleteConversation(ctx context.Context, user protocol.User, id s
 			running = []run.Stopped{{Run: line[0].Run, Node: line[0].Owner.String}}
 		}
 		if err := q.exec(`DELETE FROM conversations WHERE id = ?`, id); err != nil {
+			return nil, err
+		}
+		if err := q.tally(user, c, -1); err != nil {
 			return nil, err
 		}
 		if err := q.exec(`DELETE FROM deletions WHERE deleted_at < (SELECT {now}) - ?`, run.DeletionMemory.Microseconds()); err != nil {

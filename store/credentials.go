@@ -25,9 +25,13 @@ func (s *Store) TakeSignIn(ctx context.Context, hash string) (string, error) {
 	return *identity, nil
 }
 
-// Revoke voids the tokens that a user was issued up to a time.
+// Revoke voids the tokens that a user was issued up to a time, and the user's API keys.
 func (s *Store) Revoke(ctx context.Context, user protocol.User, through time.Time) error {
-	return s.write(ctx).exec(`
+	q := s.write(ctx)
+	if err := q.revokeKeys(`tenant = ? AND open_id = ?`, user.Tenant, user.OpenID); err != nil {
+		return err
+	}
+	return q.exec(`
 		INSERT INTO revocations (tenant, open_id, through, changed_at) VALUES (?, ?, ?, {now})
 		ON CONFLICT (tenant, open_id) DO UPDATE SET through = excluded.through, changed_at = excluded.changed_at
 		WHERE revocations.through < excluded.through`, user.Tenant, user.OpenID, through.UnixMicro())

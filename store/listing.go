@@ -15,6 +15,8 @@ type listing struct {
 	// fields maps the fields that a query may name to their columns, or to a whole
 	// condition that has a ? for the value.
 	fields map[string]string
+	// count, if set, gives the total in place of counting the rows.
+	count func() (int, error)
 }
 
 var likeEscaper = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
@@ -40,12 +42,21 @@ func listed[Row any](q session, l listing, query catalog.Query, where string, ar
 			return page, err
 		}
 	}
-	total, err := one[int](q, `SELECT COUNT(*) FROM `+l.table+` WHERE `+where, args...)
-	if err != nil {
-		return page, err
+	if l.count != nil {
+		page.Total, err = l.count()
+	} else {
+		page.Total, err = q.number(`SELECT COUNT(*) FROM `+l.table+` WHERE `+where, args...)
 	}
-	page.Total = *total
-	return page, nil
+	return page, err
+}
+
+// number returns the result of a query that always has one row.
+func (q session) number(query string, args ...any) (int, error) {
+	n, err := one[int](q, query, args...)
+	if err != nil {
+		return 0, err
+	}
+	return *n, nil
 }
 
 func (l listing) condition(f catalog.Filter) (condition string, value any, err error) {

@@ -70,7 +70,11 @@ func (s *Store) Enqueue(ctx context.Context, sub run.Submission, by *run.Claiman
 			return nil, err
 		}
 		if receipt.Created {
-			if conversation, err = q.insertConversation(sub.User, sub.Title, ""); err != nil {
+			first := conversationRow{Title: sub.Title, Agent: sub.Prompt.Options.Agent}
+			if sub.Unlisted {
+				first.Unlisted = 1
+			}
+			if conversation, err = q.insertConversation(sub.User, first, ""); err != nil {
 				return nil, err
 			}
 		}
@@ -124,11 +128,13 @@ func (q session) makeRoom(sub run.Submission, line []openRow) (left []openRow, i
 
 // insertRun adds the conversation's next turn, and updates c to match. With a claimant it is running.
 func (q session) insertRun(sub run.Submission, c *conversationRow, by *run.Claimant) (*protocol.Run, error) {
-	if c.Title, c.Agent, c.Turns = cmp.Or(c.Title, sub.Title), sub.Prompt.Options.Agent, c.Turns+1; sub.Unlisted {
-		c.Unlisted = 1
+	was := *c
+	c.Title, c.Agent, c.Turns = cmp.Or(c.Title, sub.Title), sub.Prompt.Options.Agent, c.Turns+1
+	if err := q.retally(sub.User, &was, c); err != nil {
+		return nil, err
 	}
-	now, err := one[micros](q, `UPDATE conversations SET title = ?, agent_id = ?, unlisted = ?, turns = ?, updated_at = {now} WHERE id = ? RETURNING updated_at`,
-		c.Title, c.Agent, c.Unlisted, c.Turns, c.ID)
+	now, err := one[micros](q, `UPDATE conversations SET title = ?, agent_id = ?, turns = ?, updated_at = {now} WHERE id = ? RETURNING updated_at`,
+		c.Title, c.Agent, c.Turns, c.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -147,8 +153,9 @@ func (q session) insertRun(sub run.Submission, c *conversationRow, by *run.Claim
 	if err != nil {
 		return nil, err
 	}
-	return r, q.exec(`INSERT INTO open_runs (run_id, conversation_id, turn, tenant, open_id, owner, cancelled, since) VALUES (?, ?, ?, ?, ?, ?, 0, ?)`,
-		r.ID, c.ID, r.Turn, sub.User.Tenant, sub.User.OpenID, owner, *now)
+	return r, q.exec(`
+		INSERT INTO open_runs (run_id, conversation_id, turn, tenant, open_id, owner, cancelled, since, channel, agent_id) VALUES (?, ?, ?, ?, ?, ?, 0, ?, ?, ?)`,
+		r.ID, c.ID, r.Turn, sub.User.Tenant, sub.User.OpenID, owner, *now, r.Prompt.Channel, c.Agent)
 }
 
 func start(r *protocol.Run, by run.Claimant, now micros) {

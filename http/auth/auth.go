@@ -5,9 +5,9 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"crypto/subtle"
-	"errors"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
@@ -15,6 +15,9 @@ import (
 	"github.com/larkpal/larkpal/hub/run"
 	"github.com/larkpal/larkpal/protocol"
 )
+
+// SecretHeader carries the API secret.
+const SecretHeader = "X-Internal-Secret"
 
 // Identity is who a token belongs to. Its JSON is both the token's claims and the request for one.
 type Identity struct {
@@ -39,6 +42,11 @@ func (id Identity) IsAdmin() bool { return id.Role == RoleAdmin }
 // IsOperator reports whether the identity may start processes on the host.
 func (id Identity) IsOperator() bool { return id.IsAdmin() && id.TenantKey == Operator.TenantKey }
 
+// manages reports whether the identity manages the API keys of a tenant.
+func (id Identity) manages(tenant string) bool {
+	return id.IsOperator() || id.IsAdmin() && id.TenantKey == tenant
+}
+
 // Operator is the person who runs the server.
 var Operator = Identity{TenantKey: "default", OpenID: "operator", Role: RoleAdmin}
 
@@ -57,24 +65,24 @@ func (id Identity) check() error {
 	return cmp.Or(run.CheckName("tenantKey", id.TenantKey), run.CheckName("openId", id.OpenID), run.CheckName("userId", id.UserID))
 }
 
+// Credential is the kind of thing that a caller has shown.
+type Credential uint8
+
+// The credentials.
+const (
+	ByToken Credential = iota
+	ByKey
+	BySecret
+)
+
 // Caller is the identity behind a request, and how long that holds.
 type Caller struct {
 	Identity
+	Credential Credential
+	// Key is the id of the caller's API key, or of the one that its token was given for.
+	Key    string
 	Until  time.Time
 	issued int64 // Unix milliseconds
-}
-
-// Token is a signed chat token, as the API returns it.
-type Token struct {
-	Token     string `json:"token"`
-	ExpiresAt int64  `json:"expiresAt"` // Unix seconds
-}
-
-type claims struct {
-	Identity
-	jwt.RegisteredClaims
-	// IssuedMS is finer than iat, so that a token issued just after a revocation is good.
-	IssuedMS int64 `json:"iatMs,omitempty"`
 }
 
 // Authority issues and checks credentials.
@@ -83,16 +91,20 @@ type Authority struct {
 	signing   []byte
 	life      time.Duration
 	parser    *jwt.Parser
-	revocations
+	ledger
+
+	parsedMu sync.RWMutex
+	parsed   map[[sha256.Size]byte]Caller // tokens with a good signature, by their hash
 }
 
 // New returns an Authority whose tokens are good for life. Neither secret may be
 // empty. One that only issues tokens needs no store.
-func New(apiSecret, signingSecret string, life time.Duration, store RevocationStore) *Authority {
+func New(apiSecret, signingSecret string, life time.Duration, store Store) *Authority {
 	return &Authority{
 		apiSecret: sha256.Sum256([]byte(apiSecret)), signing: []byte(signingSecret), life: life,
-		parser:      jwt.NewParser(jwt.WithValidMethods([]string{jwt.SigningMethodHS256.Name}), jwt.WithExpirationRequired()),
-		revocations: revocations{store: store, through: map[protocol.User]int64{}, listeners: map[*func()]struct{}{}},
+		parser: jwt.NewParser(jwt.WithValidMethods([]string{jwt.SigningMethodHS256.Name}), jwt.WithExpirationRequired()),
+		ledger: ledger{store: store, through: map[protocol.User]int64{}, keys: map[string]*protocol.APIKey{}, listeners: map[*func()]struct{}{}},
+		parsed: map[[sha256.Size]byte]Caller{},
 	}
 }
 
@@ -105,37 +117,28 @@ func (a *Authority) CheckSecret(secret string) error {
 	return nil
 }
 
-// Issue signs a token.
-func (a *Authority) Issue(id Identity) (Token, error) {
-	if err := id.check(); err != nil {
-		return Token{}, err
+// Verify returns the caller that a chat token or an API key stands for.
+func (a *Authority) Verify(credential string) (Caller, error) {
+	switch {
+	case credential == "":
+		return Caller{}, protocol.Errorf(protocol.CodeUnauthenticated, "a bearer token is required")
+	case strings.HasPrefix(credential, keyPrefix):
+		return a.verifyKey(credential)
+	default:
+		return a.verifyToken(credential)
 	}
-	now := time.Now()
-	c := claims{id, jwt.RegisteredClaims{IssuedAt: jwt.NewNumericDate(now), ExpiresAt: jwt.NewNumericDate(now.Add(a.life))}, now.UnixMilli()}
-	signed, err := jwt.NewWithClaims(jwt.SigningMethodHS256, c).SignedString(a.signing)
-	return Token{signed, c.ExpiresAt.Unix()}, err
 }
 
-// Verify returns the caller that a token stands for.
-func (a *Authority) Verify(token string) (Caller, error) {
-	var c claims
-	_, err := a.parser.ParseWithClaims(token, &c, func(*jwt.Token) (any, error) { return a.signing, nil })
-	switch {
-	case token == "":
-		return Caller{}, protocol.Errorf(protocol.CodeUnauthenticated, "a bearer token is required")
-	case errors.Is(err, jwt.ErrTokenExpired):
-		return Caller{}, protocol.Errorf(protocol.CodeUnauthenticated, "the token has expired")
-	case err != nil || c.check() != nil:
-		return Caller{}, protocol.Errorf(protocol.CodeUnauthenticated, "the token is not valid")
+// VerifyOrSecret is Verify for the routes that also take the API secret, whose holder is the operator.
+func (a *Authority) VerifyOrSecret(r *http.Request) (Caller, error) {
+	secret := r.Header.Get(SecretHeader)
+	if secret == "" {
+		return a.Verify(Bearer(r))
 	}
-	caller := Caller{c.Identity, c.ExpiresAt.Time, c.IssuedMS}
-	if c.IssuedMS == 0 && c.IssuedAt != nil {
-		caller.issued = c.IssuedAt.UnixMilli()
+	if err := a.CheckSecret(secret); err != nil {
+		return Caller{}, err
 	}
-	if a.Revoked(caller) {
-		return Caller{}, protocol.Errorf(protocol.CodeUnauthenticated, "the token has been revoked")
-	}
-	return caller, nil
+	return Caller{Identity: Operator, Credential: BySecret, Until: never}, nil
 }
 
 // Bearer returns the credential in a request's Authorization header, or "".

@@ -31,13 +31,13 @@ func NewSignInCode(ctx context.Context, store SignInStore, id Identity) (string,
 		return "", err
 	}
 	code := rand.Text()
-	return code, store.SaveSignIn(ctx, hashCode(code), string(identity), SignInLife)
+	return code, store.SaveSignIn(ctx, hash(code), string(identity), SignInLife)
 }
 
 // RedeemSignInCode uses a code up and returns whose it was.
 func RedeemSignInCode(ctx context.Context, store SignInStore, code string) (Identity, error) {
 	var id Identity
-	identity, err := store.TakeSignIn(ctx, hashCode(code))
+	identity, err := store.TakeSignIn(ctx, hash(code))
 	if err != nil {
 		return id, err
 	}
@@ -48,7 +48,8 @@ func RedeemSignInCode(ctx context.Context, store SignInStore, code string) (Iden
 	return id, err
 }
 
-func hashCode(code string) string {
-	sum := sha256.Sum256([]byte(code))
+// hash is what is stored of a random secret.
+func hash(secret string) string {
+	sum := sha256.Sum256([]byte(secret))
 	return hex.EncodeToString(sum[:])
 }

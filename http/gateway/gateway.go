@@ -55,7 +55,7 @@ func (g *Gateway) signedIn(
 
 // vouchedFor reads the identity that a holder of the API secret has sent.
 func (g *Gateway) vouchedFor(w http.ResponseWriter, r *http.Request) (id auth.Identity, err error) {
-	if err = g.Auth.CheckSecret(r.Header.Get("X-Internal-Secret")); err == nil {
+	if err = g.Auth.CheckSecret(r.Header.Get(auth.SecretHeader)); err == nil {
 		err = api.ReadJSON(w, r, &id)
 	}
 	return id, err
@@ -84,8 +84,16 @@ func (g *Gateway) revoke(w http.ResponseWriter, r *http.Request) error {
 func (g *Gateway) signIn(w http.ResponseWriter, r *http.Request) error {
 	var body struct {
 		Code string `json:"code"`
+		Key  string `json:"key"`
 	}
 	if err := api.ReadJSON(w, r, &body); err != nil {
+		return err
+	}
+	if body.Key != "" {
+		token, err := g.Auth.Exchange(body.Key)
+		if err == nil {
+			api.WriteJSON(w, http.StatusOK, token)
+		}
 		return err
 	}
 	id, err := auth.RedeemSignInCode(r.Context(), g.SignIns, body.Code)

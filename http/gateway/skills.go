@@ -18,7 +18,7 @@ import (
 
 const maxSkillRequest = 16 << 20
 
-// Skills is /api/skills, for holders of the API secret. All fields are required.
+// Skills is /api/skills, for the operator. All fields are required.
 type Skills struct {
 	Auth    *auth.Authority
 	Library *skill.Library
@@ -29,8 +29,12 @@ type Skills struct {
 func (s *Skills) Mount(router *mux.Router) {
 	route := func(method, path string, handler func(http.ResponseWriter, *http.Request) error) {
 		router.Handle("/api/skills"+path, api.Handle(s.Log, func(w http.ResponseWriter, r *http.Request) error {
-			if err := s.Auth.CheckSecret(r.Header.Get("X-Internal-Secret")); err != nil {
+			caller, err := s.Auth.VerifyOrSecret(r)
+			if err != nil {
 				return err
+			}
+			if !caller.IsOperator() {
+				return protocol.Errorf(protocol.CodeForbidden, "only the operator may manage skills")
 			}
 			return handler(w, r)
 		})).Methods(method)

@@ -26,7 +26,7 @@ type TaskAPI struct {
 func (a *TaskAPI) Mount(router *mux.Router) {
 	backend := func(method, path string, handler func(http.ResponseWriter, *http.Request) error) {
 		router.Handle(path, api.Handle(a.Log, func(w http.ResponseWriter, r *http.Request) error {
-			if err := a.Auth.CheckSecret(r.Header.Get("X-Internal-Secret")); err != nil {
+			if err := a.Auth.CheckSecret(r.Header.Get(auth.SecretHeader)); err != nil {
 				return err
 			}
 			return handler(w, r)

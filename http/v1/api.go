@@ -65,6 +65,8 @@ type Op struct {
 	ID, Summary string
 	// Role is the least that may call. Without one, the route is for admins.
 	Role auth.Role
+	// TakesSecret lets a holder of the API secret call, as the operator.
+	TakesSecret bool
 	// Status is that of a success: 200 unless it is set, or 204 if the handler returns [None].
 	Status int
 	// Codes are the errors that the route has besides the general ones.
@@ -155,7 +157,12 @@ func add[Out any](a *API, op Op, body *requestBody, listing *Listing, handler fu
 
 // admit finds out who is calling, and refuses those who may not.
 func (a *API) admit(r *Request, op *Op) (err error) {
-	if r.Caller, err = a.Auth.Verify(auth.Bearer(r.Request)); err != nil {
+	if op.TakesSecret {
+		r.Caller, err = a.Auth.VerifyOrSecret(r.Request)
+	} else {
+		r.Caller, err = a.Auth.Verify(auth.Bearer(r.Request))
+	}
+	if err != nil {
 		return err
 	}
 	if op.Role == auth.RoleAdmin && !r.Caller.IsAdmin() {

@@ -15,6 +15,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/larkpal/larkpal/http/api"
+	"github.com/larkpal/larkpal/http/auth"
 	"github.com/larkpal/larkpal/hub/catalog"
 	"github.com/larkpal/larkpal/protocol"
 )
@@ -37,6 +38,7 @@ func newDocument() *document {
 		Security: []map[string][]string{{"bearer": {}}},
 		Components: &huma.Components{Schemas: d.registry, SecuritySchemes: map[string]*huma.SecurityScheme{
 			"bearer": {Type: "http", Scheme: "bearer", Description: "An API key or a chat token."},
+			"secret": {Type: "apiKey", In: "header", Name: auth.SecretHeader, Description: "The API secret."},
 		}},
 	}
 	d.encoded = sync.OnceValue(func() []byte { return protocol.Marshal(d.spec) })
@@ -86,6 +88,9 @@ func (d *document) describe(op Op, at string, body *requestBody, listing *Listin
 	}
 	if at != op.Path {
 		described.OperationID += "Alias"
+	}
+	if op.TakesSecret {
+		described.Security = []map[string][]string{{"bearer": {}}, {"secret": {}}}
 	}
 	if op.Form != nil {
 		described.RequestBody = &requestBody{Content: content("multipart/form-data", d.schema(reflect.TypeOf(op.Form))), Required: true}

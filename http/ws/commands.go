@@ -84,6 +84,9 @@ func (so *socket) dispatch(ctx context.Context, c *command) error {
 			Allow: c.Data.Allow, Answers: c.Data.Answers, Channel: cmp.Or(c.Data.Channel, so.channel),
 		})
 		return err
+	case protocol.FrameWatchLive, protocol.FrameUnwatchLive:
+		so.watchLive(c.Type == protocol.FrameWatchLive)
+		return nil
 	case protocol.FrameCancel, protocol.FrameSubscribe, protocol.FrameUnsubscribe:
 	default:
 		return protocol.Errorf(protocol.CodeInvalid, "unknown frame type %.64q", c.Type)

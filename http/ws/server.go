@@ -23,6 +23,7 @@ import (
 	"github.com/larkpal/larkpal/http/api"
 	"github.com/larkpal/larkpal/http/auth"
 	"github.com/larkpal/larkpal/hub"
+	"github.com/larkpal/larkpal/hub/live"
 	"github.com/larkpal/larkpal/hub/run"
 	"github.com/larkpal/larkpal/protocol"
 )
@@ -37,6 +38,7 @@ type Config struct {
 	Hub  *hub.Hub
 	Runs *run.Manager
 	Auth *auth.Authority
+	Live *live.Feed
 	// OriginAllowed says whether the page behind a request may open a socket.
 	OriginAllowed func(*http.Request) bool
 	// PingInterval is also how long a client may read nothing. It may send nothing for twice as long.

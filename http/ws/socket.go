@@ -29,6 +29,7 @@ type socket struct {
 	conversation string // what it was narrowed to, if anything
 	ws           *websocket.Conn
 	sub          *hub.Subscription
+	stopLive     func() // set while it watches the dashboard
 
 	opened  time.Time
 	heard   atomic.Int64   // when the client last showed life, as a time.Duration since opened
@@ -99,6 +100,7 @@ func (so *socket) take(frame io.Reader) bool {
 func (so *socket) hear() { so.heard.Store(int64(time.Since(so.opened))) }
 
 func (so *socket) end() {
+	so.watchLive(false)
 	so.sub.Close()
 	so.mu.Lock()
 	handshaking := so.closing

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"math"
@@ -18,21 +19,61 @@ const (
 	maxPageBytes = 8 << 20
 )
 
-// CreateConversation makes an empty conversation. A repeated key returns the first one.
+// Opening is a conversation that is to be made.
+type Opening struct {
+	User protocol.User
+	// Key makes the opening safe to repeat. Title, Agent and Key are all optional.
+	Title, Agent, Key string
+	// Admin says that the user may use an agent that is not yet published.
+	Admin bool
+}
+
+// CreateConversation is Open for a conversation with the node's runtime.
 func (m *Manager) CreateConversation(ctx context.Context, user protocol.User, title, key string) (*protocol.Conversation, error) {
-	if title = oneLine(validText(title)); utf8.RuneCountInString(title) > maxTitle {
-		return nil, protocol.Errorf(protocol.CodeInvalid, "a title is at most %d characters", maxTitle)
+	return m.Open(ctx, Opening{User: user, Title: title, Key: key})
+}
+
+// Open makes an empty conversation. A repeated key returns the first one.
+func (m *Manager) Open(ctx context.Context, o Opening) (*protocol.Conversation, error) {
+	title, err := cleanTitle(o.Title)
+	if err = cmp.Or(err, CheckName("the idempotency key", o.Key)); err != nil {
+		return nil, err
 	}
-	if err := CheckName("the idempotency key", key); err != nil {
+	trial := Submission{User: o.User, Admin: o.Admin, Prompt: protocol.Prompt{Options: protocol.Options{Agent: o.Agent}}}
+	if o.Agent != "" {
+		if err := m.admitOptions(ctx, &trial); err != nil {
+			return nil, err
+		}
+	}
+	ctx, cancel := detach(ctx)
+	defer cancel()
+	c, created, err := m.store.CreateConversation(ctx, o.User, title, trial.Prompt.Options.Agent, o.Key)
+	if created {
+		m.hub.Publish(o.User, conversationEvent(protocol.KindCreated, c))
+	}
+	return c, err
+}
+
+// RenameConversation sets a title. An empty one is replaced by the start of the next prompt.
+func (m *Manager) RenameConversation(ctx context.Context, user protocol.User, id, title string) (*protocol.Conversation, error) {
+	title, err := cleanTitle(title)
+	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := detach(ctx)
 	defer cancel()
-	c, created, err := m.store.CreateConversation(ctx, user, title, key)
-	if created {
-		m.hub.Publish(user, conversationEvent(protocol.KindCreated, c))
+	c, err := m.store.RenameConversation(ctx, user, id, title)
+	if err == nil {
+		m.hub.Publish(user, conversationEvent(protocol.KindUpdated, c))
 	}
 	return c, err
+}
+
+func cleanTitle(title string) (string, error) {
+	if title = oneLine(validText(title)); utf8.RuneCountInString(title) > maxTitle {
+		return "", protocol.Errorf(protocol.CodeInvalid, "a title is at most %d characters", maxTitle).At("title", nil)
+	}
+	return title, nil
 }
 
 // CheckWatch refuses a subscription to a conversation that is not the user's, or from a malformed channel.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"runtime/debug"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/larkpal/larkpal/hub"
@@ -32,6 +33,7 @@ type job struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 	stream *hub.Stream // set, under Manager.mu, when the start has been published
+	output atomic.Pointer[output]
 }
 
 // claim starts a conversation's next run, if it has one and this node has room.
@@ -78,9 +80,7 @@ func (m *Manager) execute(j *job) {
 
 	queued := m.finish(j, stream.Seal(m.answer(j)))
 
-	m.mu.Lock()
-	delete(m.jobs, j.Run.ID)
-	m.mu.Unlock()
+	m.retire(j)
 	j.cancel(nil)
 	if queued {
 		m.claim(j.Run.Conversation)
@@ -91,6 +91,7 @@ func (m *Manager) execute(j *job) {
 func (m *Manager) answer(j *job) protocol.Outcome {
 	began := time.Now()
 	out := newOutput(j.stream, j.cancel, func() { m.metrics.firstToken.Observe(time.Since(began).Seconds()) })
+	j.output.Store(out)
 	result, err := m.callRuntime(j, out)
 	out.close()
 

@@ -59,6 +59,9 @@ type Manager struct {
 	draining bool
 	halted   bool           // the grace period is over
 	busy     sync.WaitGroup // counts slots
+
+	activityAt time.Time // of the last call of Activity
+	justEnded  []Activity
 }
 
 // New starts a manager, which takes up queued runs at once. Shutdown stops it.
@@ -77,6 +80,9 @@ func New(cfg Config) *Manager {
 	m.startUpkeep()
 	return m
 }
+
+// Runtime returns the name of the node's runtime, and that of its model.
+func (m *Manager) Runtime() (name, model string) { return m.runtime.Name(), m.claimant.Model }
 
 // Shutdown stops taking up runs, though prompts are still stored for whichever
 // node comes next. Running answers have until ctx ends; then they end as errors

@@ -36,12 +36,17 @@ type output struct {
 	clocks sync.WaitGroup
 
 	mu             sync.Mutex
-	onFirstToken   func() // nil once called
-	room           int    // bytes left; negative once nothing more is taken
+	onFirstToken   func()
+	room           int // bytes left; negative once nothing more is taken
 	text, thinking joiner
 	calls          map[string]*toolCall
 	order          []*toolCall
 	written        Mark // but for its ToolCalls
+
+	// For the run's Activity.
+	began, firstToken time.Time
+	tokens            int
+	pending           []PendingApproval
 }
 
 type toolCall struct {
@@ -56,7 +61,7 @@ type toolCall struct {
 }
 
 func newOutput(stream *hub.Stream, abort context.CancelCauseFunc, onFirstToken func()) *output {
-	return &output{stream: stream, abort: abort, onFirstToken: onFirstToken, room: MaxAnswer, calls: map[string]*toolCall{}}
+	return &output{stream: stream, abort: abort, onFirstToken: onFirstToken, began: time.Now(), room: MaxAnswer, calls: map[string]*toolCall{}}
 }
 
 // takeLocked reports whether size more bytes fit, and stops the run if they do not.
@@ -83,9 +88,9 @@ func (o *output) deltaLocked(kind protocol.Kind, tool *protocol.ToolCall, text s
 	if text == "" || !o.takeLocked(len(text)) {
 		return false
 	}
-	if o.onFirstToken != nil {
+	if o.tokens++; o.tokens == 1 {
+		o.firstToken = time.Now()
 		o.onFirstToken()
-		o.onFirstToken = nil
 	}
 	switch kind {
 	case protocol.KindText:
@@ -139,6 +144,7 @@ func (o *output) approval(a protocol.Approval, size int) bool {
 	if !o.takeLocked(stepCost + size) {
 		return false
 	}
+	o.noteApprovalLocked(a)
 	o.stream.Emit(protocol.Event{Kind: protocol.KindApproval, Approval: &a})
 	return true
 }

@@ -43,9 +43,12 @@ type Store interface {
 type Conversations interface {
 	// CreateConversation makes an empty conversation. If the user has made one
 	// with the same non-empty key, it returns that one instead.
-	CreateConversation(ctx context.Context, user protocol.User, title, key string) (c *protocol.Conversation, created bool, err error)
+	CreateConversation(ctx context.Context, user protocol.User, title, agent, key string) (c *protocol.Conversation, created bool, err error)
 
 	Conversation(ctx context.Context, user protocol.User, id string) (*protocol.Conversation, error)
+
+	// RenameConversation sets the title of a listed conversation.
+	RenameConversation(ctx context.Context, user protocol.User, id, title string) (*protocol.Conversation, error)
 
 	// Conversations returns one page, the last updated first, and the cursor of the next if there is one.
 	Conversations(ctx context.Context, user protocol.User, cursor string, limit int) (page []*protocol.Conversation, next string, err error)

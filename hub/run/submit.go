@@ -76,6 +76,11 @@ func (m *Manager) admit(ctx context.Context, s *Submission) error {
 	if err := s.check(); err != nil {
 		return err
 	}
+	return m.admitOptions(ctx, s)
+}
+
+// admitOptions settles who answers, and asks them whether they will.
+func (m *Manager) admitOptions(ctx context.Context, s *Submission) error {
 	if err := m.settleAgent(ctx, s); err != nil {
 		return err
 	}

@@ -107,11 +107,11 @@ func (s suite) conversations() {
 	ctx := s.Context()
 	var ids []string
 	for i := range 5 {
-		c, created, err := s.store.CreateConversation(ctx, alice, []string{"", "标题"}[i%2], fmt.Sprint("key", i))
+		c, created, err := s.store.CreateConversation(ctx, alice, []string{"", "标题"}[i%2], "", fmt.Sprint("key", i))
 		s.equal("created", must(created, err), true)
 		ids = append(ids, c.ID)
 	}
-	again, created, err := s.store.CreateConversation(ctx, alice, "other", "key1")
+	again, created, err := s.store.CreateConversation(ctx, alice, "other", "", "key1")
 	s.equal("a repeated key", []any{must(again, err).ID, again.Title, created}, []any{ids[1], "标题", false})
 
 	s.enqueue(ids[1], nil)
@@ -399,7 +399,7 @@ func (s suite) races() {
 	sub.Key = "k"
 	s.equal("runs from one key", winners(func() bool { return !must(s.store.Enqueue(ctx, sub, nil)).Repeated }), 1)
 	s.equal("conversations from one key", winners(func() bool {
-		_, created, err := s.store.CreateConversation(ctx, alice, "", "k")
+		_, created, err := s.store.CreateConversation(ctx, alice, "", "", "k")
 		return must(created, err)
 	}), 1)
 

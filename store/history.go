@@ -1,0 +1,115 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"sort"
+
+	"github.com/larkpal/larkpal/hub/catalog"
+	"github.com/larkpal/larkpal/hub/run"
+	"github.com/larkpal/larkpal/protocol"
+)
+
+const byAgent = "agent_id"
+
+var (
+	errNoMessage = protocol.Errorf(protocol.CodeNotFound, "no such message")
+
+	conversations = listing{
+		table: `conversations`, columns: conversationColumns,
+		fields: map[string]string{byAgent: `agent_id`, "title": `title`, catalog.ByCreation: `created_at`, catalog.ByUpdate: `updated_at`},
+	}
+)
+
+// ListedConversation is Conversation for one that is not unlisted.
+func (s *Store) ListedConversation(ctx context.Context, user protocol.User, id string) (*protocol.Conversation, error) {
+	row, err := s.read(ctx).conversation(user, id, "AND unlisted = 0")
+	if err != nil {
+		return nil, err
+	}
+	return row.conversation(), nil
+}
+
+// ConversationPage returns a page of a user's conversations. Only filters by title or time make it count them.
+func (s *Store) ConversationPage(ctx context.Context, user protocol.User, query catalog.Query) (catalog.Page[*protocol.Conversation], error) {
+	const selectTotal = `SELECT CAST(COALESCE(SUM(total), 0) AS BIGINT) FROM conversation_totals WHERE tenant = ? AND open_id = ?`
+	q, l := s.read(ctx), conversations
+	switch filters := query.Filters; {
+	case len(filters) == 0:
+		l.count = func() (int, error) { return q.number(selectTotal, user.Tenant, user.OpenID) }
+	case len(filters) == 1 && filters[0].Field == byAgent:
+		l.count = func() (int, error) {
+			return q.number(selectTotal+` AND agent_id = ?`, user.Tenant, user.OpenID, filters[0].Value)
+		}
+	}
+	rows, err := listed[conversationRow](q, l, query, `tenant = ? AND open_id = ? AND unlisted = 0`, user.Tenant, user.OpenID)
+	if err != nil {
+		return catalog.Page[*protocol.Conversation]{}, err
+	}
+	return catalog.MapPage(rows, func(row conversationRow) (*protocol.Conversation, error) { return row.conversation(), nil })
+}
+
+// Message returns one message of a listed conversation.
+func (s *Store) Message(ctx context.Context, user protocol.User, conversation, id string) (run.Message, error) {
+	if _, err := s.ListedConversation(ctx, user, conversation); err != nil {
+		return run.Message{}, err
+	}
+	runID, role, _ := protocol.ParseMessageID(id)
+	r, err := s.Run(ctx, user, runID)
+	if protocol.HasCode(err, protocol.CodeNotFound) || err == nil && (r.Conversation != conversation || role == protocol.RoleAssistant && r.Status == protocol.StatusQueued) {
+		err = errNoMessage
+	}
+	return run.Message{Run: r, Role: role}, err
+}
+
+// MessagePage returns a page of a listed conversation's messages. Any page of any conversation takes the same time.
+func (s *Store) MessagePage(ctx context.Context, user protocol.User, conversation string, query catalog.Query) (page catalog.Page[run.Message], err error) {
+	q := s.read(ctx)
+	c, err := q.conversation(user, conversation, "AND unlisted = 0")
+	if err != nil {
+		return page, err
+	}
+	var history transcript
+	if history.turns = int(c.Turns); c.ActiveRun.Valid {
+		history.queued, err = all[int](q, `SELECT turn FROM open_runs WHERE conversation_id = ? AND owner IS NULL AND turn <= ? ORDER BY turn`, c.ID, c.Turns)
+	}
+	page.Total = history.before(history.turns + 1)
+	from, to := query.Offset(), min(query.Offset()+query.Size, page.Total)
+	if err != nil || from >= to {
+		return page, err
+	}
+	if query.Descending {
+		from, to = page.Total-to, page.Total-from
+	}
+	runs, err := q.runs(`WHERE conversation_id = ? AND turn BETWEEN ? AND ? ORDER BY turn`, c.ID, history.turnAt(from), history.turnAt(to-1))
+	for _, r := range runs {
+		prompt, next := history.before(int(r.Turn)), history.before(int(r.Turn)+1)
+		if prompt >= from {
+			page.Items = append(page.Items, run.Message{Run: r, Role: protocol.RoleUser})
+		}
+		if prompt+1 < min(next, to) {
+			page.Items = append(page.Items, run.Message{Run: r, Role: protocol.RoleAssistant})
+		}
+	}
+	if query.Descending {
+		slices.Reverse(page.Items)
+	}
+	return page, err
+}
+
+// transcript numbers a conversation's messages from 0. Each turn has two, but for a queued one, which has no answer yet.
+type transcript struct {
+	turns  int
+	queued []int // in order
+}
+
+// before returns how many messages come before a turn.
+func (t transcript) before(turn int) int {
+	unanswered, _ := slices.BinarySearch(t.queued, turn)
+	return 2*(turn-1) - unanswered
+}
+
+// turnAt returns the turn that has the message with a number.
+func (t transcript) turnAt(place int) int {
+	return sort.Search(t.turns+1, func(turn int) bool { return t.before(turn+1) > place })
+}
