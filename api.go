@@ -2,7 +2,9 @@ package larkpal
 
 import (
 	"context"
+	"fmt"
 
+	"github.com/larkpal/larkpal/http/limit"
 	"github.com/larkpal/larkpal/http/sse"
 	v1 "github.com/larkpal/larkpal/http/v1"
 	"github.com/larkpal/larkpal/hub/catalog"
@@ -10,15 +12,24 @@ import (
 )
 
 // APIConfig is the part of a [Config] for /api/v1.
-type APIConfig struct{}
-
-type accessParts struct {
-	live *live.Feed
+type APIConfig struct {
+	RateLimits string `env:"LARKPAL_RATE_LIMITS"`
 }
 
-func (s *Server) startAPI(_ context.Context, cfg *Config) (err error) {
+type accessParts struct {
+	counter limit.Counter // nil without Redis
+	limits  *limit.Limiter
+	live    *live.Feed
+}
+
+func (s *Server) startAPI(_ context.Context, cfg *Config) error {
+	rates, err := limit.ParseRates(cfg.RateLimits)
+	if err != nil {
+		return fmt.Errorf("LARKPAL_RATE_LIMITS: %w", err)
+	}
+	s.limits = limit.New(rates, s.counter)
 	s.streams = sse.New(sse.Config{Hub: s.hub, PingInterval: cfg.PingInterval, Log: s.log, Metrics: s.metrics})
-	s.v1 = v1.New(v1.Config{Auth: s.auth, Streams: s.streams, Log: s.log})
+	s.v1 = v1.New(v1.Config{Auth: s.auth, Limits: s.limits, Streams: s.streams, Log: s.log})
 	s.catalog, err = catalog.New(s.store, s.secrets.encryption)
 	return err
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/larkpal/larkpal/http/api"
 	"github.com/larkpal/larkpal/http/auth"
 	"github.com/larkpal/larkpal/http/gateway"
+	"github.com/larkpal/larkpal/http/limit"
 	"github.com/larkpal/larkpal/http/sse"
 	v1 "github.com/larkpal/larkpal/http/v1"
 	"github.com/larkpal/larkpal/http/ws"
@@ -118,6 +119,7 @@ func (s *Server) startHub(ctx context.Context, cfg *Config) (err error) {
 		return errors.Join(err, broker.Close())
 	}
 	s.onClose(s.hub.Close)
+	s.counter, _ = broker.(limit.Counter)
 	return nil
 }
 
@@ -152,10 +154,10 @@ func (s *Server) startRuns(ctx context.Context, cfg *Config) error {
 func (s *Server) route(cfg *Config) {
 	origins := routes.NewOrigins(cfg.origins())
 	s.sockets = ws.New(ws.Config{
-		Hub: s.hub, Runs: s.runs, Auth: s.auth, Live: s.live, OriginAllowed: origins.Allowed, PingInterval: cfg.PingInterval,
+		Hub: s.hub, Runs: s.runs, Auth: s.auth, Limits: s.limits, Live: s.live, OriginAllowed: origins.Allowed, PingInterval: cfg.PingInterval,
 		Log: s.log, Metrics: s.metrics,
 	})
-	chat := &gateway.Gateway{Auth: s.auth, SignIns: s.store, Runs: s.runs, Streams: s.streams, Log: s.log}
+	chat := &gateway.Gateway{Auth: s.auth, Limits: s.limits, SignIns: s.store, Runs: s.runs, Streams: s.streams, Log: s.log}
 	s.http = routes.NewServer(routes.Config{
 		Auth: s.auth, Origins: origins, Sockets: s.sockets, APIs: append(s.apis, chat.Mount, s.v1.Mount), Console: web.Handler(),
 		Ready: s.ready, Metrics: s.metrics, Log: s.log,

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/rs/cors"
+
+	"github.com/larkpal/larkpal/http/limit"
 )
 
 // Origins says which web pages may use the API, for CORS and for the WebSocket alike.
@@ -18,7 +20,7 @@ func NewOrigins(allowed []string) *Origins {
 		AllowedOrigins: allowed,
 		AllowedMethods: []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete},
 		AllowedHeaders: []string{"Authorization", "Cache-Control", "Content-Type", "Idempotency-Key", "Last-Event-ID", requestIDHeader},
-		ExposedHeaders: []string{"Retry-After", requestIDHeader, "X-Run-Id", "X-Session-Id"},
+		ExposedHeaders: append(limit.Headers[:], "Retry-After", requestIDHeader, "X-Run-Id", "X-Session-Id"),
 		MaxAge:         600,
 	}
 	if len(allowed) == 0 {

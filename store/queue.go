@@ -60,7 +60,7 @@ func (s *Store) Enqueue(ctx context.Context, sub run.Submission, by *run.Claiman
 			}
 		}
 		if sub.Key != "" {
-			first, err := q.run(`WHERE tenant = ? AND open_id = ? AND idempotency_key = ?`, sub.User.Tenant, sub.User.OpenID, sub.Key)
+			first, err := q.runWithKey(sub.User, sub.Key)
 			if !errors.Is(err, errNoRun) {
 				return &run.Receipt{Run: first, Repeated: true}, err
 			}
@@ -93,6 +93,15 @@ func (s *Store) Enqueue(ctx context.Context, sub run.Submission, by *run.Claiman
 		receipt.Conversation.ActiveRun = append(line, openRow{Run: receipt.Run.ID})[0].Run
 		return receipt, nil
 	})
+}
+
+// RunWithKey implements [run.Queue].
+func (s *Store) RunWithKey(ctx context.Context, user protocol.User, key string) (*protocol.Run, error) {
+	return s.read(ctx).runWithKey(user, key)
+}
+
+func (q session) runWithKey(user protocol.User, key string) (*protocol.Run, error) {
+	return q.run(`WHERE tenant = ? AND open_id = ? AND idempotency_key = ?`, user.Tenant, user.OpenID, key)
 }
 
 // makeRoom applies the submission's OnBusy and the limits, and returns what is left of the line.

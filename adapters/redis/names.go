@@ -43,5 +43,8 @@ func (n names) presence(u protocol.User) string { return n.ofUser(u, "presence",
 // signals is the channel of what needs a node's attention.
 func (n names) signals(node string) string { return string(n) + "signals:" + node }
 
+// count is a number that expires.
+func (n names) count(name string) string { return string(n) + "count:" + name }
+
 // nodes is a sorted set of brokers, scored by when each is to be taken for dead.
 func (n names) nodes() string { return string(n) + "{nodes}" }

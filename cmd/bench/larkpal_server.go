@@ -21,6 +21,7 @@ func newLarkPal(ctx context.Context, spec Spec, tokens *generator) (serveFunc, e
 		"LARKPAL_API_SECRET":           secret,
 		"LARKPAL_ENCRYPTION_KEY":       secret,
 		"LARKPAL_FLUSH_INTERVAL":       spec.Batch.String(),
+		"LARKPAL_RATE_LIMITS":          "off",
 		"LARKPAL_SHUTDOWN_GRACE":       "0s",                           // only a failed trial leaves runs behind
 		"LARKPAL_MAX_USER_CONNECTIONS": strconv.Itoa(spec.Readers + 1), // and the request with the prompt
 	}

@@ -133,7 +133,7 @@ func countingModel(t *testing.T) []string {
 	})
 	t.Cleanup(model.Close)
 	return []string{
-		"LARKPAL_API_SECRET=" + secret, "LARKPAL_AGENT_CONTEXT_TOKENS=1000",
+		"LARKPAL_API_SECRET=" + secret, "LARKPAL_AGENT_CONTEXT_TOKENS=1000", "LARKPAL_RATE_LIMITS=off",
 		"LARKPAL_AGENT_LLM_BASE_URL=" + model.URL, "LARKPAL_AGENT_LLM_MODEL=counter", "LARKPAL_AGENT_LLM_API_KEY=dummy",
 	}
 }

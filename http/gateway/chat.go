@@ -43,7 +43,7 @@ func (g *Gateway) stream(w http.ResponseWriter, r *http.Request, caller auth.Cal
 	options.Agent = cmp.Or(body.Agent, body.AgentSnake)
 	stream, started, err := g.Streams.Submit(ctx, g.Runs, caller, r.Header, run.Submission{
 		Conversation: cmp.Or(body.Session, body.SessionCamel), OnBusy: cmp.Or(body.OnBusy, body.OnBusySnake), Files: body.Attachments.files(),
-		Prompt: protocol.Prompt{Text: body.Prompt, Channel: body.Channel, Options: options},
+		Prompt: protocol.Prompt{Text: body.Prompt, Channel: body.Channel, Options: options}, Toll: g.Limits.Toll(caller, w.Header()),
 	})
 	if err != nil {
 		return err

@@ -8,27 +8,26 @@ import (
 
 	"github.com/larkpal/larkpal/http/api"
 	"github.com/larkpal/larkpal/http/auth"
+	"github.com/larkpal/larkpal/http/limit"
 	"github.com/larkpal/larkpal/hub/kit"
 	"github.com/larkpal/larkpal/protocol"
 )
 
 // Credentials is /api/chat/credentials, where users keep secrets for MCP servers. All fields are required.
 type Credentials struct {
-	Auth  *auth.Authority
-	Vault *kit.Vault
-	Log   *slog.Logger
+	Auth   *auth.Authority
+	Limits *limit.Limiter
+	Vault  *kit.Vault
+	Log    *slog.Logger
 }
 
 // Mount adds the routes to a router.
 func (c *Credentials) Mount(router *mux.Router) {
+	chat := Gateway{Auth: c.Auth, Limits: c.Limits}
 	route := func(method, path string, handler func(http.ResponseWriter, *http.Request, protocol.User) error) {
-		router.Handle("/api/chat/credentials"+path, api.Handle(c.Log, func(w http.ResponseWriter, r *http.Request) error {
-			caller, err := c.Auth.Verify(auth.Bearer(r))
-			if err != nil {
-				return err
-			}
+		router.Handle("/api/chat/credentials"+path, api.Handle(c.Log, chat.signedIn(auth.Bearer, func(w http.ResponseWriter, r *http.Request, caller auth.Caller) error {
 			return handler(w, r, caller.User())
-		})).Methods(method)
+		}))).Methods(method)
 	}
 	route(http.MethodGet, "", c.list)
 	route(http.MethodPut, "/{name}", c.set)

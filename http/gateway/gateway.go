@@ -9,6 +9,7 @@ import (
 
 	"github.com/larkpal/larkpal/http/api"
 	"github.com/larkpal/larkpal/http/auth"
+	"github.com/larkpal/larkpal/http/limit"
 	"github.com/larkpal/larkpal/http/sse"
 	"github.com/larkpal/larkpal/hub/run"
 )
@@ -16,6 +17,7 @@ import (
 // Gateway is the Chat API. All fields are required.
 type Gateway struct {
 	Auth    *auth.Authority
+	Limits  *limit.Limiter
 	SignIns auth.SignInStore
 	Runs    *run.Manager
 	Streams *sse.Server
@@ -46,6 +48,9 @@ func (g *Gateway) signedIn(
 ) func(http.ResponseWriter, *http.Request) error {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		caller, err := g.Auth.Verify(token(r))
+		if err == nil {
+			err = g.Limits.Admit(r.Context(), caller, w.Header())
+		}
 		if err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/larkpal/larkpal/http/api"
 	"github.com/larkpal/larkpal/http/auth"
+	"github.com/larkpal/larkpal/hub/run"
 	"github.com/larkpal/larkpal/hub/task"
 	"github.com/larkpal/larkpal/protocol"
 )
@@ -65,9 +66,29 @@ func (a *TaskAPI) createSchedule(w http.ResponseWriter, r *http.Request, caller 
 	}
 	plan := task.Plan{Prompt: protocol.Prompt{Channel: "schedule", UserID: caller.UserID}}
 	edit(&plan)
-	s, err := a.Tasks.CreateSchedule(r.Context(), caller.User(), plan)
-	if err == nil {
-		api.WriteJSON(w, http.StatusCreated, viewSchedule(s))
+	return a.paying(w, r, caller, plan, !plan.Timing.At.IsZero(), func() error {
+		s, err := a.Tasks.CreateSchedule(r.Context(), caller.User(), plan)
+		if err == nil {
+			api.WriteJSON(w, http.StatusCreated, viewSchedule(s))
+		}
+		return err
+	})
+}
+
+// paying does a request, and charges for a plan's prompt if the request orders one firing of it.
+// Otherwise schedules would be a way round the rate limit of an agent.
+func (a *TaskAPI) paying(w http.ResponseWriter, r *http.Request, caller auth.Caller, plan task.Plan, fires bool, do func() error) error {
+	if !fires {
+		return do()
+	}
+	refund, err := a.Runs.Prepay(r.Context(), run.Submission{
+		User: caller.User(), Conversation: plan.Conversation, Prompt: plan.Prompt, Toll: a.Limits.Toll(caller, w.Header()),
+	})
+	if err != nil {
+		return err
+	}
+	if err = do(); err != nil {
+		refund()
 	}
 	return err
 }
@@ -77,11 +98,19 @@ func (a *TaskAPI) updateSchedule(w http.ResponseWriter, r *http.Request, caller 
 	if err != nil {
 		return err
 	}
-	s, err := a.Tasks.UpdateSchedule(r.Context(), caller.User(), mux.Vars(r)["id"], edit)
-	if err == nil {
-		api.WriteJSON(w, http.StatusOK, viewSchedule(s))
+	current, err := a.Tasks.Schedule(r.Context(), caller.User(), mux.Vars(r)["id"])
+	if err != nil {
+		return err
 	}
-	return err
+	plan := current.Plan
+	edit(&plan)
+	return a.paying(w, r, caller, plan, !plan.Timing.At.IsZero() && !plan.Timing.At.Equal(current.Timing.At), func() error {
+		s, err := a.Tasks.UpdateSchedule(r.Context(), caller.User(), current.ID, edit)
+		if err == nil {
+			api.WriteJSON(w, http.StatusOK, viewSchedule(s))
+		}
+		return err
+	})
 }
 
 func (a *TaskAPI) listSchedules(w http.ResponseWriter, r *http.Request, caller auth.Caller) error {
@@ -114,11 +143,17 @@ func (a *TaskAPI) deleteSchedule(w http.ResponseWriter, r *http.Request, caller 
 }
 
 func (a *TaskAPI) runSchedule(w http.ResponseWriter, r *http.Request, caller auth.Caller) error {
-	t, err := a.Tasks.FireNow(r.Context(), caller.User(), mux.Vars(r)["id"])
-	if err == nil {
-		api.WriteJSON(w, http.StatusAccepted, viewTask(t))
+	s, err := a.Tasks.Schedule(r.Context(), caller.User(), mux.Vars(r)["id"])
+	if err != nil {
+		return err
 	}
-	return err
+	return a.paying(w, r, caller, s.Plan, true, func() error {
+		t, err := a.Tasks.FireNow(r.Context(), caller.User(), s.ID)
+		if err == nil {
+			api.WriteJSON(w, http.StatusAccepted, viewTask(t))
+		}
+		return err
+	})
 }
 
 func (a *TaskAPI) scheduleHistory(w http.ResponseWriter, r *http.Request, caller auth.Caller) error {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/larkpal/larkpal/http/api"
 	"github.com/larkpal/larkpal/http/auth"
+	"github.com/larkpal/larkpal/http/limit"
 	"github.com/larkpal/larkpal/hub/kit/skill"
 	"github.com/larkpal/larkpal/protocol"
 )
@@ -21,6 +22,7 @@ const maxSkillRequest = 16 << 20
 // Skills is /api/skills, for the operator. All fields are required.
 type Skills struct {
 	Auth    *auth.Authority
+	Limits  *limit.Limiter
 	Library *skill.Library
 	Log     *slog.Logger
 }
@@ -30,6 +32,9 @@ func (s *Skills) Mount(router *mux.Router) {
 	route := func(method, path string, handler func(http.ResponseWriter, *http.Request) error) {
 		router.Handle("/api/skills"+path, api.Handle(s.Log, func(w http.ResponseWriter, r *http.Request) error {
 			caller, err := s.Auth.VerifyOrSecret(r)
+			if err == nil {
+				err = s.Limits.Admit(r.Context(), caller, w.Header())
+			}
 			if err != nil {
 				return err
 			}

@@ -9,15 +9,19 @@ import (
 
 	"github.com/larkpal/larkpal/http/api"
 	"github.com/larkpal/larkpal/http/auth"
+	"github.com/larkpal/larkpal/http/limit"
+	"github.com/larkpal/larkpal/hub/run"
 	"github.com/larkpal/larkpal/hub/task"
 	"github.com/larkpal/larkpal/protocol"
 )
 
 // TaskAPI serves completions, executions and scheduled tasks. All exported fields are required.
 type TaskAPI struct {
-	Auth  *auth.Authority
-	Tasks *task.Manager
-	Log   *slog.Logger
+	Auth   *auth.Authority
+	Limits *limit.Limiter
+	Tasks  *task.Manager
+	Runs   *run.Manager
+	Log    *slog.Logger
 
 	shutdown shutdownNotice
 }
@@ -40,7 +44,7 @@ func (a *TaskAPI) Mount(router *mux.Router) {
 	backend(http.MethodGet, "/api/execute/{id:.+}", a.showTask)
 	backend(http.MethodPost, "/api/execute/{id:.+}/cancel", a.cancelTask)
 
-	chat := Gateway{Auth: a.Auth}
+	chat := Gateway{Auth: a.Auth, Limits: a.Limits}
 	user := func(method, path string, handler func(http.ResponseWriter, *http.Request, auth.Caller) error) {
 		router.Handle("/api/scheduled-tasks"+path, api.Handle(a.Log, chat.signedIn(auth.Bearer, handler))).Methods(method)
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/larkpal/larkpal/http/api"
 	"github.com/larkpal/larkpal/http/auth"
+	"github.com/larkpal/larkpal/http/limit"
 	"github.com/larkpal/larkpal/http/sse"
 	"github.com/larkpal/larkpal/hub/catalog"
 	"github.com/larkpal/larkpal/protocol"
@@ -27,6 +28,7 @@ const Prefix = "/api/v1"
 // Config is what an API is made of. All fields are required.
 type Config struct {
 	Auth    *auth.Authority
+	Limits  *limit.Limiter
 	Streams *sse.Server
 	Log     *slog.Logger
 }
@@ -163,6 +165,9 @@ func (a *API) admit(r *Request, op *Op) (err error) {
 		r.Caller, err = a.Auth.Verify(auth.Bearer(r.Request))
 	}
 	if err != nil {
+		return err
+	}
+	if err := a.Limits.Admit(r.Context(), r.Caller, r.w.Header()); err != nil {
 		return err
 	}
 	if op.Role == auth.RoleAdmin && !r.Caller.IsAdmin() {

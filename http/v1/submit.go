@@ -36,6 +36,7 @@ func (r *Request) Streaming(field *bool) (bool, error) {
 func (a *API) Submit(r *Request, runs *run.Manager, s run.Submission, streaming bool, hide ...protocol.Kind) (*protocol.Run, error) {
 	ctx, stop := a.Auth.UntilRevoked(r.Context(), r.Caller)
 	defer stop()
+	s.Toll = a.Limits.Toll(r.Caller, r.ResponseHeader())
 	stream, started, err := a.Streams.Submit(ctx, runs, r.Caller, r.Header, s)
 	if err != nil {
 		return nil, err

@@ -110,6 +110,9 @@ func (so *socket) dispatch(ctx context.Context, c *command) error {
 
 // send submits a prompt, and makes sure that its sender gets the run.
 func (so *socket) send(ctx context.Context, c *command) error {
+	if err := so.server.Limits.Admit(ctx, so.caller, nil); err != nil {
+		return err
+	}
 	if scope := (hub.Scope{Conversation: c.Data.Conversation}); scope.Conversation != "" && !so.sub.Follows(scope.Conversation) {
 		if err := so.server.Runs.CheckWatch(ctx, so.caller.User(), scope, so.channel); err != nil {
 			return err
@@ -124,6 +127,7 @@ func (so *socket) send(ctx context.Context, c *command) error {
 	}
 	receipt, err := so.server.Runs.Submit(ctx, run.Submission{
 		User: so.caller.User(), Conversation: c.Data.Conversation, OnBusy: c.Data.OnBusy, Key: c.Data.Key, Files: files, Admin: so.caller.IsAdmin(),
+		Toll: so.server.Limits.Toll(so.caller, nil),
 		Prompt: protocol.Prompt{
 			Text: c.Data.Message, Channel: cmp.Or(c.Data.Channel, so.channel), RequestID: api.RequestID(ctx), UserID: so.caller.UserID,
 			Options: protocol.Options{

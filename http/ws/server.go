@@ -22,6 +22,7 @@ import (
 
 	"github.com/larkpal/larkpal/http/api"
 	"github.com/larkpal/larkpal/http/auth"
+	"github.com/larkpal/larkpal/http/limit"
 	"github.com/larkpal/larkpal/hub"
 	"github.com/larkpal/larkpal/hub/live"
 	"github.com/larkpal/larkpal/hub/run"
@@ -35,10 +36,11 @@ const (
 
 // Config is what a Server is made of. Only Metrics may be nil.
 type Config struct {
-	Hub  *hub.Hub
-	Runs *run.Manager
-	Auth *auth.Authority
-	Live *live.Feed
+	Hub    *hub.Hub
+	Runs   *run.Manager
+	Auth   *auth.Authority
+	Limits *limit.Limiter
+	Live   *live.Feed
 	// OriginAllowed says whether the page behind a request may open a socket.
 	OriginAllowed func(*http.Request) bool
 	// PingInterval is also how long a client may read nothing. It may send nothing for twice as long.
@@ -99,7 +101,7 @@ func (s *Server) Close(ctx context.Context) {
 
 // Upgrade turns a request into a socket and returns, so that the request's memory is freed.
 func (s *Server) Upgrade(w http.ResponseWriter, r *http.Request) error {
-	so, err := s.admit(r)
+	so, err := s.admit(r, w.Header())
 	if err != nil {
 		return err
 	}
@@ -123,11 +125,14 @@ func (s *Server) Upgrade(w http.ResponseWriter, r *http.Request) error {
 }
 
 // admit does all that can refuse a request while an HTTP error can still say why.
-func (s *Server) admit(r *http.Request) (*socket, error) {
+func (s *Server) admit(r *http.Request, answer http.Header) (*socket, error) {
 	if !s.OriginAllowed(r) {
 		return nil, protocol.Errorf(protocol.CodeForbidden, "this origin is not in LARKPAL_ALLOWED_ORIGINS")
 	}
 	caller, err := s.Auth.Verify(auth.StreamToken(r))
+	if err == nil {
+		err = s.Limits.Admit(r.Context(), caller, answer)
+	}
 	if err != nil {
 		return nil, err
 	}

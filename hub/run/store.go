@@ -69,6 +69,9 @@ type Queue interface {
 	// Enqueue stores a prompt. If it is first in line and a claimant is given, it also claims it.
 	Enqueue(ctx context.Context, s Submission, by *Claimant) (*Receipt, error)
 
+	// RunWithKey returns the run of a user's submission with this key.
+	RunWithKey(ctx context.Context, user protocol.User, key string) (*protocol.Run, error)
+
 	// Claim starts a conversation's oldest queued run. It returns nil if there is
 	// none, or if another is running.
 	Claim(ctx context.Context, conversation string, by Claimant) (*Owned, error)
@@ -152,7 +155,12 @@ type Submission struct {
 	// Unlisted is for a conversation that only carries the hub's own runs. No list
 	// has it, nobody is told when it changes, and it takes only unlisted prompts.
 	Unlisted bool
+	// Toll, if set, is paid once the prompt has been found good and its agent is known.
+	Toll Toll
 }
+
+// Toll charges for a prompt, or refuses it. refund is called if no run comes of the prompt.
+type Toll func(ctx context.Context, options protocol.Options) (refund func(), err error)
 
 // Receipt is a prompt that has been stored.
 type Receipt struct {

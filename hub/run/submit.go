@@ -35,6 +35,10 @@ func (m *Manager) Submit(ctx context.Context, s Submission) (*Receipt, error) {
 	s.Prompt.Channel, s.Prompt.Text = cmp.Or(s.Prompt.Channel, DefaultChannel), validText(s.Prompt.Text)
 	s.Prompt.Attachments, s.Title = describe(s.Files), titleOf(s.Prompt.Text)
 
+	refund, err := s.pay(ctx)
+	if err != nil {
+		return m.repeatOf(ctx, s, err)
+	}
 	var by *Claimant
 	if m.reserve() {
 		by = &m.claimant
@@ -50,6 +54,7 @@ func (m *Manager) Submit(ctx context.Context, s Submission) (*Receipt, error) {
 		m.release()
 	}
 	if !isNew {
+		refund()
 		return receipt, err
 	}
 
@@ -67,6 +72,31 @@ func (m *Manager) Submit(ctx context.Context, s Submission) (*Receipt, error) {
 		go m.execute(j)
 	}
 	return receipt, nil
+}
+
+func (s *Submission) pay(ctx context.Context) (refund func(), err error) {
+	if s.Toll == nil {
+		return func() {}, nil
+	}
+	return s.Toll(ctx, s.Prompt.Options)
+}
+
+// Prepay pays the toll of a prompt that will be submitted later, without one.
+func (m *Manager) Prepay(ctx context.Context, s Submission) (refund func(), err error) {
+	if err := m.settleAgent(ctx, &s); err != nil {
+		return nil, err
+	}
+	return s.pay(ctx)
+}
+
+// repeatOf returns the refusal unless the submission only repeats another, which is free.
+func (m *Manager) repeatOf(ctx context.Context, s Submission, refusal error) (*Receipt, error) {
+	if s.Key != "" {
+		if first, err := m.store.RunWithKey(ctx, s.User, s.Key); err == nil {
+			return &Receipt{Run: first, Repeated: true}, nil
+		}
+	}
+	return nil, refusal
 }
 
 // Check refuses what Submit would refuse before it stores anything.

@@ -1,0 +1,141 @@
+// Package limit keeps the rate limits.
+//
+// A bucket's minute begins with its first use. An API key has a bucket for its calls,
+// and shares one for each agent, workflow and knowledge base with its tenant's other
+// keys. A person has a bucket of each kind alone.
+package limit
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/larkpal/larkpal/http/auth"
+	"github.com/larkpal/larkpal/hub/run"
+	"github.com/larkpal/larkpal/protocol"
+)
+
+const period = time.Minute
+
+const remainingHeader = "X-RateLimit-Remaining"
+
+// Headers are those of a limited answer. They are set as spelt here, which is not how net/http would.
+var Headers = [...]string{"X-RateLimit-Limit", remainingHeader, "X-RateLimit-Reset"}
+
+// Counter counts for all nodes. It fails quickly when it is away.
+type Counter interface {
+	// Count adds one to a count that is below most. A count lasts for a period from its first use.
+	Count(ctx context.Context, name string, most int, period time.Duration) (counted bool, used int, left time.Duration, err error)
+	// Uncount takes one off a count that still lasts.
+	Uncount(ctx context.Context, name string) error
+}
+
+// Limiter is safe for concurrent use.
+type Limiter struct {
+	rates  Rates
+	shared Counter
+	local  memory
+}
+
+// New returns a Limiter. Without a Counter it counts for this node alone.
+func New(rates Rates, shared Counter) *Limiter {
+	return &Limiter{rates: rates, shared: shared, local: memory{windows: map[bucket]window{}}}
+}
+
+type bucket struct {
+	limit           Kind
+	tenant, subject string
+}
+
+func (b bucket) String() string {
+	return string(b.limit) + ":" + url.QueryEscape(b.tenant) + ":" + url.QueryEscape(b.subject)
+}
+
+// Admit charges for a call. Here and below the header, unless it is nil, is kept
+// describing the bucket that has the least left.
+func (l *Limiter) Admit(ctx context.Context, caller auth.Caller, header http.Header) error {
+	_, _, err := l.take(ctx, caller, header, API, caller.Key)
+	return err
+}
+
+// Charge is for the use of an agent, a workflow or a knowledge base by a request that is
+// about to be carried out. If it then is not, call refund, since others may share the bucket.
+func (l *Limiter) Charge(ctx context.Context, caller auth.Caller, header http.Header, kind Kind, id string) (refund func(), err error) {
+	shown := header.Clone()
+	charged, ends, err := l.take(ctx, caller, header, kind, id)
+	if err != nil {
+		return nil, err
+	}
+	return func() {
+		if !time.Now().Before(ends) {
+			return
+		}
+		if l.local.giveBack(charged); l.shared != nil {
+			_ = l.shared.Uncount(ctx, charged.String()) // if it is away, the local count holds
+		}
+		if header != nil {
+			for _, name := range Headers {
+				header[name] = shown[name]
+			}
+		}
+	}, nil
+}
+
+// Toll returns what charges a caller for a prompt.
+func (l *Limiter) Toll(caller auth.Caller, header http.Header) run.Toll {
+	return func(ctx context.Context, options protocol.Options) (func(), error) {
+		return l.Charge(ctx, caller, header, Chat, cmp.Or(options.Agent, run.DefaultAgent))
+	}
+}
+
+// take returns the bucket that it has charged, if any, and when that one's minute ends.
+func (l *Limiter) take(ctx context.Context, caller auth.Caller, header http.Header, kind Kind, subject string) (bucket, time.Time, error) {
+	from := bucket{kind, caller.TenantKey, subject}
+	if caller.Credential == auth.ByToken {
+		from.limit, from.subject = personal+kind, caller.OpenID
+	}
+	most := l.rates[from.limit]
+	if most == 0 || caller.Credential == auth.BySecret {
+		return bucket{}, time.Time{}, nil
+	}
+	now := time.Now()
+	w, allowed := l.count(ctx, from, most, now)
+	if header != nil {
+		describe(header, most, w)
+	}
+	if allowed {
+		return from, w.ends, nil
+	}
+	wait := max(1, int(math.Ceil(w.ends.Sub(now).Seconds())))
+	refusal := protocol.Errorf(protocol.CodeTooMany, "the rate limit %q of %d a minute has been reached; try again in %d s", from.limit, most, wait)
+	refusal.RetryAfter = wait
+	return from, w.ends, refusal
+}
+
+func describe(header http.Header, most int, w window) {
+	remaining := max(most-w.used, 0)
+	if shown := header[remainingHeader]; shown != nil {
+		if fewer, _ := strconv.Atoi(shown[0]); fewer < remaining {
+			return
+		}
+	}
+	values := []string{strconv.Itoa(most), strconv.Itoa(remaining), strconv.FormatInt(w.ends.Add(time.Second-1).Unix(), 10)}
+	for i, name := range Headers {
+		header[name] = values[i : i+1 : i+1]
+	}
+}
+
+func (l *Limiter) count(ctx context.Context, b bucket, most int, now time.Time) (window, bool) {
+	if l.shared != nil {
+		if counted, used, left, err := l.shared.Count(ctx, b.String(), most, period); err == nil {
+			w := window{used, now.Add(left)}
+			l.local.set(b, w, now)
+			return w, counted
+		}
+	}
+	return l.local.take(b, most, now)
+}
