@@ -67,6 +67,11 @@ func LegalName(name string) string {
 	if stem == "" {
 		stem = "tool"
 	}
-	suffix := fmt.Sprintf("_%08x", crc32.ChecksumIEEE([]byte(name)))
-	return stem[:min(len(stem), maxName-len(suffix))] + suffix
+	return Qualified(stem, name)
+}
+
+// Qualified returns a legal name with a checksum of origin added, which is still legal.
+func Qualified(name, origin string) string {
+	suffix := fmt.Sprintf("_%08x", crc32.ChecksumIEEE([]byte(origin)))
+	return name[:min(len(name), maxName-len(suffix))] + suffix
 }
