@@ -10,8 +10,6 @@ import (
 	"time"
 
 	"github.com/larkpal/larkpal/adapters/claudecode"
-	"github.com/larkpal/larkpal/adapters/sandbox"
-	"github.com/larkpal/larkpal/hub/kit"
 	"github.com/larkpal/larkpal/hub/run"
 	"github.com/larkpal/larkpal/hub/tool"
 	"github.com/larkpal/larkpal/protocol"
@@ -44,19 +42,11 @@ func (s *Server) newClaude(ctx context.Context, cfg *Config) (run.Runtime, error
 		return nil, err
 	}
 	settings.Log, settings.StateDir = s.log, filepath.Join(cfg.Workspace, ".claude-code")
-	secrets := []string{cfg.scratchDir(), cfg.Workspace, ".env"}
 	if cfg.Home != "" {
 		settings.PersonaFile = filepath.Join(cfg.Home, ".claude", "CLAUDE.md")
-		secrets = append(secrets, filepath.Join(cfg.Home, ".claude", "mcp-servers.json"))
 	}
-	for _, plugin := range cfg.plugins() {
-		secrets = append(secrets, filepath.Join(plugin, kit.PluginManifest))
-	}
-	if settings.Sandbox, err = sandbox.Open(ctx, cfg.ClaudeBwrapPath, secrets...); err != nil {
-		s.log.WarnContext(ctx, "there is no sandbox, so only LARKPAL_CC_SHELL_USERS have a shell", "error", err)
-		if err := sandbox.Conceal(); err != nil {
-			return nil, fmt.Errorf("hide the model's key from MCP servers: %w", err)
-		}
+	if settings.Sandbox, err = s.sandbox(); err != nil {
+		return nil, err
 	}
 	runtime, err := claudecode.New(ctx, settings)
 	if err != nil {

@@ -17,6 +17,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
 	"github.com/larkpal/larkpal/adapters/egress"
+	"github.com/larkpal/larkpal/adapters/sandbox"
 	routes "github.com/larkpal/larkpal/http"
 	"github.com/larkpal/larkpal/http/api"
 	"github.com/larkpal/larkpal/http/auth"
@@ -54,6 +55,7 @@ type Server struct {
 	hub       *hub.Hub
 	auth      *auth.Authority
 	egress    *egress.Clients
+	sandbox   func() (*sandbox.Sandbox, error)
 	streams   *sse.Server
 	v1        *v1.API
 	catalog   *catalog.Catalog
@@ -90,7 +92,7 @@ func (s *Server) wire(ctx context.Context, cfg *Config) (err error) {
 	}
 	s.metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	for _, start := range []func(context.Context, *Config) error{
-		s.startHub, s.join, s.startAuth, s.startEgress, s.startAPI, s.startKits,
+		s.startHub, s.join, s.startAuth, s.confine, s.startAPI, s.startKits,
 		s.startModels, s.startKnowledge, s.startTools, s.startAgents, s.startWorkflows,
 		s.startRuns, s.startTasks, s.serveAccess, s.serveChat, s.serveWorkflows, s.startFeishu,
 	} {

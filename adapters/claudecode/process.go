@@ -39,7 +39,7 @@ type process struct {
 	cancel context.CancelFunc
 	tasks  sync.WaitGroup
 	cli    *sandbox.Process
-	stderr clip
+	stderr sandbox.Clip
 
 	sending sync.Mutex
 	stdin   io.Writer
@@ -52,7 +52,7 @@ type process struct {
 }
 
 func (p *process) start(cmd *exec.Cmd) error {
-	p.stderr.limit, cmd.Stderr = maxStderr, &p.stderr
+	p.stderr.Limit, cmd.Stderr = maxStderr, &p.stderr
 	cli, stdin, stdout, err := sandbox.StartPiped(cmd)
 	if err != nil {
 		return err

@@ -93,35 +93,11 @@ func (s *shell) run(ctx context.Context, arguments json.RawMessage) (*mcp.CallTo
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("stopped after %v", limit))
 	defer cancel()
 
-	output := &clip{limit: maxShellOutput}
+	output := &sandbox.Clip{Limit: maxShellOutput}
 	cmd := s.sandbox.Command(ctx, s.policy, s.dir, "bash", "-c", call.Command)
 	cmd.Env, cmd.Stdout, cmd.Stderr = s.env, output, output
 	if err := sandbox.Run(cmd); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		return textResult(strings.TrimSpace(fmt.Sprintf("%s\n[%v]", output, cmp.Or(context.Cause(ctx), err))), true), nil
 	}
 	return textResult(cmp.Or(output.String(), "[no output]"), false), nil
-}
-
-// clip keeps the start and the end of what is written to it.
-type clip struct {
-	limit      int
-	head, tail []byte
-	dropped    int
-}
-
-func (c *clip) Write(p []byte) (int, error) {
-	n := min(len(p), c.limit/2-len(c.head))
-	c.head, c.tail = append(c.head, p[:n]...), append(c.tail, p[n:]...)
-	if excess := len(c.tail) - c.limit/2; excess > 0 {
-		c.tail, c.dropped = c.tail[excess:], c.dropped+excess
-	}
-	return len(p), nil
-}
-
-func (c *clip) String() string {
-	gap := ""
-	if c.dropped > 0 {
-		gap = fmt.Sprintf("\n[%d bytes left out]\n", c.dropped)
-	}
-	return strings.TrimRight(string(c.head)+gap+string(c.tail), "\n")
 }

@@ -1,4 +1,5 @@
-// Package mcp offers the tools of a Model Context Protocol server to an agent.
+// Package mcp is the client of Model Context Protocol servers: a [Dialer] for those that
+// admins register, and a [Client] for the one that the environment names.
 package mcp
 
 import (
@@ -102,7 +103,7 @@ func (c *Client) Close() error {
 
 	defer c.http.CloseIdleConnections()
 	if last := c.replace(state{err: errUnavailable}); last.session != nil {
-		last.session.close()
+		last.session.Close()
 	}
 	return nil
 }
@@ -160,7 +161,7 @@ func (c *Client) refresh(s *session) state {
 	}
 	var failures []string
 	for _, transport := range c.transports {
-		s, err := connect(c.ctx, transport)
+		s, err := c.connect(transport)
 		if err == nil {
 			return c.list(s)
 		}
@@ -169,13 +170,25 @@ func (c *Client) refresh(s *session) state {
 	return unavailable(strings.Join(failures, "; "))
 }
 
+func (c *Client) connect(transport sdk.Transport) (*session, error) {
+	ctx, abort := context.WithCancel(c.ctx)
+	defer time.AfterFunc(stepTimeout, abort).Stop()
+	s, err := connect(ctx, transport)
+	if err != nil {
+		abort()
+		return nil, err
+	}
+	context.AfterFunc(s.life, abort)
+	return s, nil
+}
+
 // list gives s up if it fails.
 func (c *Client) list(s *session) state {
 	ctx, cancel := context.WithTimeout(c.ctx, stepTimeout)
 	defer cancel()
 	tools, err := c.listTools(ctx, s)
 	if err != nil {
-		c.tasks.Go(s.close) // which waits for the calls that are using it
+		c.tasks.Go(s.Close) // which waits for the calls that are using it
 		return unavailable(err.Error())
 	}
 	return state{session: s, tools: tools}

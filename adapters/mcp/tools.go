@@ -6,37 +6,49 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/larkpal/larkpal/hub/tool"
+	"github.com/larkpal/larkpal/hub/tool/mcpserver"
 )
 
 func (c *Client) listTools(ctx context.Context, s *session) ([]tool.Tool, error) {
+	listed, err := s.Tools(ctx)
+	if len(listed) > tool.MaxOffered {
+		c.log.Warn("the MCP server has too many tools; the rest are left out", "limit", tool.MaxOffered)
+		listed = listed[:tool.MaxOffered]
+	}
 	var tools []tool.Tool
-	for listed, err := range s.Tools(ctx, nil) {
-		if err != nil {
-			return nil, err
-		}
-		name := tool.LegalName(listed.Name)
-		if slices.ContainsFunc(tools, func(t tool.Tool) bool { return t.Name == name }) {
-			continue
-		}
-		if len(tools) == tool.MaxOffered {
-			c.log.Warn("the MCP server has too many tools; the rest are left out", "limit", tool.MaxOffered)
-			break
-		}
+	for _, t := range listed {
 		tools = append(tools, tool.Tool{
-			Name: name, OriginalName: listed.Name, Description: listed.Description, Parameters: parameters(listed.InputSchema),
+			Name: tool.LegalName(t.Name), OriginalName: t.Name, Description: t.Description, Parameters: t.Parameters,
 			Call: func(ctx context.Context, arguments json.RawMessage) (string, error) {
-				return c.call(ctx, &sdk.CallToolParams{Name: listed.Name, Arguments: arguments})
+				return c.call(ctx, t.Name, arguments)
 			},
 		})
 	}
-	return tools, nil
+	return tools, err
+}
+
+func (c *Client) call(ctx context.Context, name string, arguments json.RawMessage) (string, error) {
+	s := c.current().session
+	if s == nil {
+		if s = c.await(ctx, c.discover()).session; s == nil {
+			return "", errUnavailable
+		}
+	}
+	result, err := s.Call(ctx, name, arguments)
+	switch {
+	case err == nil && result.IsError:
+		return "", errors.New(result.Text)
+	case err == nil || ctx.Err() != nil || c.ctx.Err() != nil:
+		return result.Text, err
+	}
+	c.log.Warn("MCP tool call failed", "tool", name, "error", err)
+	c.await(ctx, c.discover()) // so that the model's next try has a session that works
+	return "", errors.New("the connection to the MCP server failed; the tool may or may not have run")
 }
 
 // parameters adds what providers need of a schema and MCP lets a server leave out.
@@ -47,34 +59,15 @@ func parameters(listed any) json.RawMessage {
 	return remarshal(schema)
 }
 
-// call never sends a call twice, since a tool whose answer was lost may have acted.
-func (c *Client) call(ctx context.Context, params *sdk.CallToolParams) (string, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(c.ctx, cancel)()
-
-	s := c.current().session
-	if s == nil {
-		if s = c.await(ctx, c.discover()).session; s == nil {
-			return "", errUnavailable
-		}
+func newResult(from *sdk.CallToolResult) mcpserver.Result {
+	result := mcpserver.Result{Content: make([]json.RawMessage, len(from.Content)), IsError: from.IsError, Text: resultText(from)}
+	for i, part := range from.Content {
+		result.Content[i] = remarshal(part)
 	}
-	result, err := s.CallTool(ctx, params)
-	switch {
-	case err == nil && result.IsError:
-		return "", errors.New(resultText(result))
-	case err == nil:
-		return resultText(result), nil
-	case ctx.Err() != nil:
-		return "", ctx.Err()
+	if from.StructuredContent != nil {
+		result.Structured = remarshal(from.StructuredContent)
 	}
-	const rejectedByTransport = -32005 // made up by the SDK, not sent by a server
-	if answer, ok := errors.AsType[*jsonrpc.Error](err); ok && answer.Code != rejectedByTransport {
-		return "", errors.New(answer.Message)
-	}
-	c.log.Warn("MCP tool call failed", "tool", params.Name, "error", withoutURLs(err.Error()))
-	c.await(ctx, c.discover()) // so that the model's next try has a session that works
-	return "", errors.New("the connection to the MCP server failed; the tool may or may not have run")
+	return result
 }
 
 // resultText returns a result as text, with a note in place of each part that has none.

@@ -2,14 +2,12 @@ package sandbox
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"strings"
-	"sync"
 )
-
-const maxTail = 8 << 10
 
 // Environment returns the few variables that every program needs.
 func Environment(home, path string) []string {
@@ -38,22 +36,38 @@ func StartPiped(cmd *exec.Cmd) (p *Process, stdin io.WriteCloser, stdout io.Read
 	return p, stdin, stdout, nil
 }
 
-// Tail keeps the last 8 KiB of what a program writes. It is safe for concurrent use.
-type Tail struct {
-	mu   sync.Mutex
-	last []byte
+// Clip keeps the start and the end of what is written to it.
+type Clip struct {
+	Limit int // bytes
+
+	head, tail []byte
+	dropped    int
 }
 
-func (t *Tail) Write(p []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.last = append(t.last, p...)
-	t.last = t.last[max(0, len(t.last)-maxTail):]
+func (c *Clip) Write(p []byte) (int, error) {
+	n := min(len(p), c.Limit/2-len(c.head))
+	c.head, c.tail = append(c.head, p[:n]...), append(c.tail, p[n:]...)
+	if excess := len(c.tail) - c.Limit/2; excess > 0 {
+		c.tail, c.dropped = c.tail[excess:], c.dropped+excess
+	}
 	return len(p), nil
 }
 
-func (t *Tail) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return strings.TrimSpace(strings.ToValidUTF8(string(t.last), ""))
+func (c *Clip) String() string { return c.join(string(c.head), string(c.tail)) }
+
+// Lines is String without the lines that were cut, in which half of a secret would go unrecognised.
+func (c *Clip) Lines() string {
+	if c.dropped == 0 {
+		return c.String()
+	}
+	head := string(c.head)
+	_, tail, _ := strings.Cut(string(c.tail), "\n")
+	return c.join(head[:max(strings.LastIndexByte(head, '\n'), 0)], tail)
+}
+
+func (c *Clip) join(head, tail string) string {
+	if c.dropped > 0 {
+		head += fmt.Sprintf("\n[%d bytes left out]\n", c.dropped)
+	}
+	return strings.TrimRight(head+tail, "\n")
 }

@@ -26,6 +26,7 @@ const (
 	memoryVariable = "LARKPAL_JOB_MEMORY"
 	// exitRefused is the status of a job whose Main has returned an error.
 	exitRefused   = 3
+	maxComplaint  = 4 << 10
 	jobNiceness   = 5
 	weighInterval = 10 * time.Millisecond
 )
@@ -77,7 +78,7 @@ func (j Job) Run(ctx context.Context, limits Limits, input io.Reader) ([]byte, e
 	defer kill(nil)
 	defer time.AfterFunc(limits.Time, func() { kill(ErrTime) }).Stop()
 
-	output, complaint := &capped{room: limits.Output, full: func() { kill(ErrOutput) }}, new(Tail)
+	output, complaint := &capped{room: limits.Output, full: func() { kill(ErrOutput) }}, &Clip{Limit: maxComplaint}
 	cmd := exec.CommandContext(ctx, self)
 	cmd.Dir, cmd.Env = "/", []string{jobVariable + "=" + j.Name, memoryVariable + "=" + strconv.Itoa(limits.Memory)}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = input, output, complaint

@@ -1,6 +1,7 @@
 package tool
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -87,3 +88,18 @@ func IsTransient(err error) bool {
 type transient struct{ error }
 
 func (t transient) Unwrap() error { return t.error }
+
+// Typed makes a Func of one whose arguments have been checked, and whose result is JSON.
+func Typed[Arguments, Result any](call func(context.Context, Arguments) (Result, error)) Func {
+	return func(ctx context.Context, object json.RawMessage) (string, error) {
+		var arguments Arguments
+		if err := json.Unmarshal(object, &arguments); err != nil {
+			return "", protocol.Errorf(protocol.CodeInvalid, "the arguments do not fit the tool's parameters: %v", err.Error())
+		}
+		result, err := call(ctx, arguments)
+		if err != nil {
+			return "", err
+		}
+		return string(protocol.Marshal(result)), nil
+	}
+}

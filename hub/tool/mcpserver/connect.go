@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/larkpal/larkpal/hub/catalog"
@@ -102,8 +103,10 @@ func (c session) list(ctx context.Context) ([]Tool, error) {
 func (s *Servers) relist(ctx context.Context, server *Server) error {
 	var tools []Tool
 	err := s.use(ctx, server, server.Spec.timeout(), func(ctx context.Context, l *link) (err error) {
-		tools, err = l.list(ctx)
-		return err
+		if tools, err = l.list(ctx); err != nil {
+			return fmt.Errorf("%w: %w", ErrSessionGone, err) // whether or not it has, a listing can be repeated
+		}
+		return nil
 	})
 	if server.Status != Disconnected {
 		s.record(ctx, server, tools, err)

@@ -184,7 +184,7 @@ func (s *Servers) settle(ctx context.Context, server *Server) (*Server, error) {
 	if server.Status != Connecting {
 		return server, nil
 	}
-	return s.await(ctx, server, server.Spec.timeout())
+	return s.await(ctx, server, min(server.Spec.timeout(), defaultTimeout))
 }
 
 // await connects, or begins to, and returns the record, which tells how that went.

@@ -27,7 +27,7 @@ type Parts struct {
 // Interpreter runs the code of tools. Its errors about the code are [protocol.Error]s.
 type Interpreter interface {
 	// Check refuses code that does not parse.
-	Check(code string) error
+	Check(ctx context.Context, code string) error
 	// Run returns what main makes of the arguments.
 	Run(ctx context.Context, code string, arguments json.RawMessage) (string, error)
 }
@@ -119,7 +119,7 @@ func (r *Registry) prepare(ctx context.Context, in catalog.Scope, s *Spec) error
 		if strings.TrimSpace(s.Config.Code) == "" {
 			return protocol.Errorf(protocol.CodeInvalid, "%s must not be blank", "config.code").At("config.code", nil)
 		}
-		return r.parts.Scripts.Check(s.Config.Code)
+		return r.parts.Scripts.Check(ctx, s.Config.Code)
 	default:
 		return r.prepareMCP(ctx, in, s)
 	}
