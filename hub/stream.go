@@ -18,7 +18,7 @@ type Stream struct {
 	user protocol.User
 	lane *lane // nil if deltas are not merged
 
-	conversation, run, requestID string
+	conversation, run, requestID, workflow string
 
 	mu      sync.Mutex
 	fold    *protocol.Fold
@@ -31,15 +31,20 @@ type Stream struct {
 	merged  []byte
 	inLane  bool
 	started []protocol.Kind // kinds of delta that have been sent
+	nodes   []nodeDeltas
 }
 
-// Open publishes the start of a run that this node has just claimed.
+// Open publishes the start of a run that this node has just claimed, or a snapshot of one that it has taken over.
 func (h *Hub) Open(user protocol.User, run *protocol.Run) *Stream {
 	s := &Stream{
 		hub: h, user: user, lane: h.joinLane(), fold: protocol.NewFold(run),
-		conversation: run.Conversation, run: run.ID, requestID: run.Prompt.RequestID,
+		conversation: run.Conversation, run: run.ID, requestID: run.Prompt.RequestID, workflow: run.Prompt.Options.Workflow,
 	}
-	h.Publish(user, run.Event(protocol.KindStart))
+	first := protocol.KindStart
+	if run.Seq >= protocol.SeqTerm {
+		first = protocol.KindSnapshot
+	}
+	h.Publish(user, run.Event(first))
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.streams[run.ID] = s
@@ -64,9 +69,8 @@ func (s *Stream) Delta(kind protocol.Kind, tool *protocol.ToolCall, text string)
 	if s.lane != nil && slices.Contains(s.started, kind) {
 		if s.merged = append(s.merged, text...); len(s.merged) >= maxMerged {
 			s.cutLocked(&w)
-		} else if !s.inLane {
-			s.inLane = true
-			s.lane.add(s)
+		} else {
+			s.awaitTickLocked()
 		}
 	} else {
 		if s.lane != nil {
@@ -78,6 +82,13 @@ func (s *Stream) Delta(kind protocol.Kind, tool *protocol.ToolCall, text string)
 	s.mu.Unlock()
 	if emitted {
 		s.hub.send(&w)
+	}
+}
+
+func (s *Stream) awaitTickLocked() {
+	if !s.inLane {
+		s.inLane = true
+		s.lane.add(s)
 	}
 }
 
@@ -118,6 +129,9 @@ func (s *Stream) tick(w *wakeups) {
 
 // cutLocked turns the waiting deltas into one event.
 func (s *Stream) cutLocked(w *wakeups) {
+	for i := range s.nodes {
+		s.cutNodeLocked(w, &s.nodes[i])
+	}
 	if len(s.merged) == 0 {
 		return
 	}
@@ -128,7 +142,7 @@ func (s *Stream) cutLocked(w *wakeups) {
 }
 
 func (s *Stream) emitLocked(w *wakeups, e *protocol.Event) {
-	e.Conversation, e.Run, e.RequestID, e.Seq = s.conversation, s.run, s.requestID, s.fold.Seq()+1
+	e.Conversation, e.Run, e.RequestID, e.Workflow, e.Seq = s.conversation, s.run, s.requestID, s.workflow, s.fold.Seq()+1
 	s.fold.Apply(e)
 	s.unsaved = append(s.unsaved, e)
 	s.hub.append(w, s.user, e)
@@ -177,14 +191,16 @@ func (s *Stream) End(stored *protocol.Run) {
 // whatever the archive says became of it.
 func (s *Stream) Abandon() {
 	s.mu.Lock()
-	s.sealed, s.merged = true, nil
+	s.sealed, s.merged, s.nodes = true, nil, nil
 	s.mu.Unlock()
 	s.forget()
 	if t := s.hub.topic(s.user); t != nil {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		if r := t.runs[s.run]; r != nil {
-			r.stored = protocol.StatusError
+			if s.workflow == "" { // an execution goes on elsewhere
+				r.stored = protocol.StatusError
+			}
 			t.repairLocked(r)
 		}
 	}

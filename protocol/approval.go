@@ -5,6 +5,7 @@ import "time"
 // Approval is a runtime's request for a person's leave to call a tool, or for answers to questions.
 type Approval struct {
 	ID        string     `json:"id"`
+	Node      string     `json:"node,omitempty"` // of a workflow, if one asks
 	ToolCall  string     `json:"tool_call,omitempty"`
 	ToolName  string     `json:"tool_name,omitempty"`
 	Arguments string     `json:"arguments,omitempty"` // JSON

@@ -27,6 +27,9 @@ const (
 // Encode writes an event that a client resumes after with the given cursor.
 // The result is empty if the dialect has no form for the event.
 func (d Dialect) Encode(e *Event, cursor string) []byte {
+	if e.Workflow != "" {
+		return d.encodeExecution(e, cursor)
+	}
 	switch d {
 	case Gateway:
 		name, data := gatewayEvent(e)
@@ -43,8 +46,12 @@ func serverSentEvent(cursor, name string, data any) []byte {
 	if name == "" {
 		return nil
 	}
-	// JSON has no raw line breaks, so the data is always one line.
-	return slices.Concat([]byte("id: "+cursor+"\nevent: "+name+"\ndata: "), Marshal(data), []byte("\n\n"))
+	return frameEvent(cursor, name, Marshal(data))
+}
+
+// frameEvent takes JSON, which has no raw line breaks, so the data is always one line.
+func frameEvent(cursor, name string, data []byte) []byte {
+	return slices.Concat([]byte("id: "+cursor+"\nevent: "+name+"\ndata: "), data, []byte("\n\n"))
 }
 
 // Marshal returns the JSON of a value that always has one, such as this package's

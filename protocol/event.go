@@ -24,6 +24,14 @@ const (
 	KindEnd          Kind = "end"           // Outcome
 )
 
+// Events that only an execution has.
+const (
+	KindNodeStart Kind = "node_start" // Node: an attempt begins
+	KindNodeState Kind = "node_state" // Node: it waits or acts, which clients are not told
+	KindNodeText  Kind = "node_text"  // Node: its id; Text
+	KindNodeEnd   Kind = "node_end"   // Node
+)
+
 // Events outside any run.
 const (
 	KindCreated  Kind = "created"  // Details
@@ -34,11 +42,17 @@ const (
 )
 
 // IsDelta reports whether events of this kind can be merged by joining their Text.
-func (k Kind) IsDelta() bool { return k == KindText || k == KindThinking || k == KindToolDelta }
+func (k Kind) IsDelta() bool {
+	return k == KindText || k == KindThinking || k == KindToolDelta || k == KindNodeText
+}
 
 // SeqFenced numbers the end of a run that was ended by anyone but its owner.
 // It is above every number the owner can reach, so it overrules the owner.
 const SeqFenced uint64 = 1 << 48
+
+// SeqTerm is more events than one owner can publish. A node that takes over a run begins
+// with a snapshot at the next multiple of it, and so overrules the owner before.
+const SeqTerm uint64 = 1 << 26
 
 // Event is one thing that happened. It is never modified once published.
 type Event struct {
@@ -46,6 +60,7 @@ type Event struct {
 	Conversation string `json:"c,omitempty"`
 	Run          string `json:"r,omitempty"`
 	RequestID    string `json:"q,omitempty"`
+	Workflow     string `json:"w,omitempty"` // set in every event of an execution
 	// Seq numbers a run's events without gaps: 0 is its prompt and 1 its start.
 	// A snapshot has the number of the last event that it includes.
 	Seq uint64 `json:"n,omitempty"`
@@ -53,6 +68,7 @@ type Event struct {
 	Text     string        `json:"t,omitempty"`
 	Tool     *ToolCall     `json:"tool,omitempty"`
 	Approval *Approval     `json:"approval,omitempty"`
+	Node     *NodeRun      `json:"node,omitempty"`
 	State    *Run          `json:"state,omitempty"`
 	Outcome  *Outcome      `json:"outcome,omitempty"`
 	Details  *Conversation `json:"details,omitempty"`
@@ -64,7 +80,7 @@ func (r *Run) Event(kind Kind) *Event {
 	if kind == KindPrompt {
 		r = r.Queued()
 	}
-	e := &Event{Kind: kind, Conversation: r.Conversation, Run: r.ID, RequestID: r.Prompt.RequestID, Seq: r.Seq}
+	e := &Event{Kind: kind, Conversation: r.Conversation, Run: r.ID, RequestID: r.Prompt.RequestID, Workflow: r.Prompt.Options.Workflow, Seq: r.Seq}
 	if kind == KindError || kind == KindEnd {
 		e.Outcome = new(r.Answer.Outcome)
 	} else {
@@ -83,7 +99,16 @@ func (e *Event) Size() int {
 	if e.Approval != nil {
 		size += fixed + len(e.Approval.Arguments)
 	}
+	if e.Node != nil {
+		size += e.Node.Size()
+	}
+	if e.Outcome != nil {
+		size += len(e.Outcome.Outputs)
+	}
 	if r := e.State; r != nil {
+		for i := range r.Answer.Nodes {
+			size += r.Answer.Nodes[i].Size()
+		}
 		size += len(r.Prompt.Text) + len(r.Answer.Content) + len(r.Answer.Thinking)
 		for _, call := range r.Answer.ToolCalls {
 			size += fixed + len(call.Arguments) + len(call.Output)
@@ -95,7 +120,7 @@ func (e *Event) Size() int {
 // Continues reports whether e is a delta that adds to the same text as prev.
 func (e *Event) Continues(prev *Event) bool {
 	return e.Kind.IsDelta() && e.Kind == prev.Kind && e.Run == prev.Run &&
-		(e.Kind != KindToolDelta || e.Tool.ID == prev.Tool.ID)
+		(e.Kind != KindToolDelta || e.Tool.ID == prev.Tool.ID) && (e.Kind != KindNodeText || e.Node.ID == prev.Node.ID)
 }
 
 // MergeDeltas joins each stretch of deltas that continue one another into one

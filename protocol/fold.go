@@ -12,6 +12,7 @@ type Fold struct {
 	content, thinking strings.Builder
 	calls             []*foldedCall
 	callByID          map[string]*foldedCall
+	nodes             nodeFold
 }
 
 type foldedCall struct {
@@ -32,6 +33,9 @@ func (f *Fold) reset(to *Run) {
 	f.thinking.WriteString(to.Answer.Thinking)
 	for _, call := range to.Answer.ToolCalls {
 		f.addCall(call)
+	}
+	for _, node := range to.Answer.Nodes {
+		f.nodes.set(node)
 	}
 }
 
@@ -79,10 +83,15 @@ func (f *Fold) Apply(e *Event) {
 			approvals = append(approvals, *e.Approval)
 		}
 		f.run.Answer.Approvals = approvals
+	case KindNodeStart, KindNodeState, KindNodeEnd:
+		f.nodes.set(*e.Node)
+	case KindNodeText:
+		f.nodes.add(e.Node.ID, e.Text)
 	case KindTurnEnd:
 		f.run.Answer.Steps++
 	case KindEnd:
 		f.run.Status, f.run.Answer.Outcome = e.Outcome.Status(), *e.Outcome
+		f.nodes.end()
 		for _, call := range f.calls {
 			if call.Status != ToolEnded {
 				call.ToolCall = call.Interrupted()
@@ -116,6 +125,7 @@ func (c *foldedCall) apply(e *Event) {
 func (f *Fold) Run() *Run {
 	run := f.run
 	run.Answer.Content, run.Answer.Thinking = f.content.String(), f.thinking.String()
+	run.Answer.Nodes = f.nodes.nodes()
 	run.Answer.ToolCalls = slices.Grow([]ToolCall(nil), len(f.calls))
 	for _, call := range f.calls {
 		run.Answer.ToolCalls = append(run.Answer.ToolCalls, call.ToolCall)

@@ -90,6 +90,9 @@ type Attachment struct {
 type Options struct {
 	// Agent is the id of the agent that answers, in place of the node's runtime.
 	Agent string `json:"agent,omitempty"`
+	// Workflow marks the run as an execution of that workflow, whose inputs are the prompt's text.
+	Workflow        string `json:"workflow,omitempty"`
+	WorkflowVersion int    `json:"workflow_version,omitempty"`
 
 	MaxTurns     int     `json:"max_turns,omitempty"`
 	Model        string  `json:"model,omitempty"`
@@ -109,6 +112,7 @@ type Answer struct {
 	Thinking  string     `json:"thinking,omitempty"`
 	ToolCalls []ToolCall `json:"tool_calls,omitempty"`
 	Approvals []Approval `json:"approvals,omitempty"`
+	Nodes     []NodeRun  `json:"nodes,omitempty"` // of an execution, in the order in which they started
 	Steps     int        `json:"steps,omitempty"` // model turns that have ended
 	Outcome   Outcome    `json:"outcome,omitzero"`
 }
@@ -119,6 +123,10 @@ type Outcome struct {
 	Usage    Usage         `json:"usage,omitzero"`
 	Error    *Error        `json:"error,omitempty"` // set when Reason is FinishError
 	Duration time.Duration `json:"duration,omitempty"`
+
+	// Of an execution: its outputs as a JSON object, or the node that its Error comes from.
+	Outputs    string `json:"outputs,omitempty"`
+	FailedNode string `json:"failed_node,omitempty"`
 }
 
 // Status returns the status of a run that ended this way.

@@ -10,7 +10,7 @@ import (
 
 // AddApproval implements [run.Approvals].
 func (s *Store) AddApproval(ctx context.Context, run, id string) error {
-	return s.write(ctx).exec(`INSERT INTO approvals (id, run_id) VALUES (?, ?)`, id, run)
+	return s.write(ctx).exec(`INSERT INTO approvals (id, run_id) VALUES (?, ?) ON CONFLICT DO NOTHING`, id, run)
 }
 
 // Decide implements [run.Approvals].
@@ -21,7 +21,7 @@ func (s *Store) Decide(ctx context.Context, user protocol.User, id string, d pro
 	}
 	q := s.write(ctx)
 	owner, err := one[sql.NullString](q, `
-		SELECT (SELECT owner FROM open_runs WHERE run_id = runs.id) FROM approvals JOIN runs ON runs.id = approvals.run_id
+		SELECT (SELECT COALESCE(owner, '') FROM open_runs WHERE run_id = runs.id) FROM approvals JOIN runs ON runs.id = approvals.run_id
 		WHERE approvals.id = ? AND tenant = ? AND open_id = ?`, id, user.Tenant, user.OpenID)
 	if err != nil {
 		return "", err

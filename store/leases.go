@@ -54,6 +54,11 @@ func (s *Store) Expire(ctx context.Context, lease time.Duration, outcome protoco
 			if open == nil {
 				continue
 			}
+			if goesOn, err := q.outlives(open); err != nil {
+				return nil, err
+			} else if goesOn {
+				continue
+			}
 			ended, err := q.endInPlace(open.Run, open.outcome(outcome))
 			if err != nil {
 				return nil, err

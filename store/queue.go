@@ -24,7 +24,7 @@ type openRow struct {
 // outcome is how the run ends in place of the given way. A cancel that was acknowledged holds.
 func (r *openRow) outcome(given protocol.Outcome) protocol.Outcome {
 	if r.Cancelled == 1 {
-		given.Reason, given.Error = protocol.FinishCancelled, nil
+		given = protocol.Outcome{Reason: protocol.FinishCancelled, Usage: given.Usage, Duration: given.Duration}
 	}
 	return given
 }
@@ -40,6 +40,15 @@ func (q session) lockLine(conversation string) ([]openRow, error) {
 		return nil, err
 	}
 	return q.line(conversation)
+}
+
+// lockOwned is lockLine for a run's owner. The run is first in the line.
+func (q session) lockOwned(node string, r *protocol.Run) ([]openRow, error) {
+	line, err := q.lockLine(r.Conversation)
+	if err == nil && (len(line) == 0 || line[0].Run != r.ID || line[0].Owner.String != node) {
+		err = run.ErrFenced
+	}
+	return line, err
 }
 
 // Enqueue implements [run.Queue].
@@ -83,6 +92,11 @@ func (s *Store) Enqueue(ctx context.Context, sub run.Submission, by *run.Claiman
 		}
 		if receipt.Run, err = q.insertRun(sub, conversation, by); err != nil {
 			return nil, err
+		}
+		if sub.Prompt.Options.Workflow != "" {
+			if err := q.insertExecution(receipt.Run); err != nil {
+				return nil, err
+			}
 		}
 		for i, file := range sub.Files {
 			if err := q.insertBlob(conversation.ID, run.AttachmentBlob(receipt.Run.ID, i), 0, file.Data); err != nil {
@@ -186,6 +200,10 @@ func (s *Store) Claim(ctx context.Context, conversation string, by run.Claimant)
 		if err != nil {
 			return nil, err
 		}
+		if r.Status == protocol.StatusRunning {
+			r, err = q.takeOver(r)
+			return &run.Owned{User: protocol.User(line[0].userRow), Run: r}, err
+		}
 		start(r, by, *now)
 		return &run.Owned{User: protocol.User(line[0].userRow), Run: r},
 			q.exec(`UPDATE runs SET status = ?, seq = ?, started_at = ?, changed_at = ?, answer = ? WHERE id = ?`, r.Status, r.Seq, *now, *now, toJSON(r.Answer), r.ID)
@@ -254,6 +272,9 @@ func (q session) stop(open openRow) (run.Stopped, error) {
 // endInPlace ends a run without its owner, from what is stored of it.
 func (q session) endInPlace(id string, outcome protocol.Outcome) (*protocol.Run, error) {
 	r, err := q.run(`WHERE id = ?`, id)
+	if err == nil {
+		r, err = q.withSteps(r)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -279,12 +300,9 @@ func (q session) end(r *protocol.Run) error {
 // Finish implements [run.Queue].
 func (s *Store) Finish(ctx context.Context, node string, r *protocol.Run) (run.Finished, error) {
 	return transact(ctx, s, func(q session) (run.Finished, error) {
-		line, err := q.lockLine(r.Conversation)
+		line, err := q.lockOwned(node, r)
 		if err != nil {
 			return run.Finished{}, err
-		}
-		if len(line) == 0 || line[0].Run != r.ID || line[0].Owner.String != node {
-			return run.Finished{}, run.ErrFenced
 		}
 		stored := *r
 		stored.Answer.Outcome = line[0].outcome(r.Answer.Outcome)

@@ -24,6 +24,7 @@ const (
 	formText     = 't' // conversation, run, request id, text
 	formThinking = 'h' // the same
 	formTool     = 'a' // the same, then the call's id, name and status
+	formNode     = 'n' // the same as text, then the workflow and the node
 )
 
 var errEnvelope = errors.New("not an event of this version")
@@ -39,6 +40,9 @@ func appendEnvelope(buf []byte, sender string, e *protocol.Event) ([]byte, error
 	if form == formTool {
 		buf = appendStrings(buf, e.Tool.ID, e.Tool.Name, string(e.Tool.Status))
 	}
+	if form == formNode {
+		buf = appendStrings(buf, e.Workflow, e.Node.ID)
+	}
 	return buf, nil
 }
 
@@ -50,6 +54,8 @@ func formOf(e *protocol.Event) byte {
 		return formThinking
 	case e.Kind == protocol.KindToolDelta && *call == protocol.ToolCall{ID: call.ID, Name: call.Name, Status: call.Status}:
 		return formTool
+	case e.Kind == protocol.KindNodeText:
+		return formNode
 	default:
 		return formJSON
 	}
@@ -82,6 +88,8 @@ func openEnvelope(envelope string) (*protocol.Event, error) {
 		ok = readDelta(e, protocol.KindThinking, body)
 	case formTool:
 		ok = readDelta(e, protocol.KindToolDelta, body)
+	case formNode:
+		ok = readDelta(e, protocol.KindNodeText, body)
 	}
 	if !ok || !isWhole(e) {
 		return nil, errEnvelope
@@ -96,6 +104,9 @@ func readDelta(e *protocol.Event, kind protocol.Kind, body string) bool {
 	e.Conversation, e.Run, e.RequestID, e.Text = r.string(), r.string(), r.string(), r.string()
 	if kind == protocol.KindToolDelta {
 		e.Tool = &protocol.ToolCall{ID: r.string(), Name: r.string(), Status: protocol.ToolStatus(r.string())}
+	}
+	if kind == protocol.KindNodeText {
+		e.Workflow, e.Node = r.string(), &protocol.NodeRun{ID: r.string()}
 	}
 	return !r.failed && r.rest == ""
 }
@@ -132,6 +143,8 @@ func isWhole(e *protocol.Event) bool {
 		return e.State != nil && e.Run != "" && e.State.ID == e.Run
 	case protocol.KindToolStart, protocol.KindToolDelta, protocol.KindToolRun, protocol.KindToolProgress, protocol.KindToolEnd:
 		return e.State == nil && e.Tool != nil
+	case protocol.KindNodeStart, protocol.KindNodeState, protocol.KindNodeText, protocol.KindNodeEnd:
+		return e.State == nil && e.Node != nil
 	case protocol.KindApproval:
 		return e.State == nil && e.Approval != nil
 	case protocol.KindError:

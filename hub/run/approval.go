@@ -12,6 +12,7 @@ import (
 
 const (
 	defaultApprovalLife = 10 * time.Minute
+	maxApprovalPoll     = 30 * time.Second
 	maxAnswers          = 64 << 10 // bytes of the answers to one approval
 )
 
@@ -42,7 +43,7 @@ func (m *Manager) Decide(ctx context.Context, user protocol.User, approval strin
 	ctx, cancel := detach(ctx)
 	defer cancel()
 	node, err := m.store.Decide(ctx, user, approval, decision)
-	if err == nil {
+	if node != "" {
 		m.hub.Signal(node, approval)
 	}
 	if reply.Repeatable && protocol.HasCode(err, protocol.CodeConflict) {
@@ -72,9 +73,15 @@ func (m *Manager) ask(ctx context.Context, j *job, out *output, a protocol.Appro
 
 	a.ID, a.Decision = protocol.NewID(protocol.ApprovalPrefix), protocol.Decision{Status: protocol.ApprovalPending}
 	a.Arguments, a.ExpiresAt = validText(a.Arguments), cmp.Or(a.ExpiresAt, time.Now().Add(defaultApprovalLife))
-	expired := protocol.Decision{Status: protocol.ApprovalExpired}
-	if err := m.store.AddApproval(ctx, j.Run.ID, a.ID); err != nil {
-		return expired, err
+	inherited := false
+	if j.journal != nil {
+		a, inherited = j.journal.inherit(a)
+	}
+	publish := func(size int) bool {
+		if j.journal != nil {
+			return j.journal.approval(a) == nil
+		}
+		return out.approval(a, size)
 	}
 	signalled := hub.NewBell()
 	m.mu.Lock()
@@ -85,42 +92,59 @@ func (m *Manager) ask(ctx context.Context, j *job, out *output, a protocol.Appro
 		defer m.mu.Unlock()
 		delete(m.asking, a.ID)
 	}()
-	if !out.approval(a, len(a.Arguments)) {
+
+	expired := protocol.Decision{Status: protocol.ApprovalExpired}
+	if inherited {
+		signalled.Wake() // it may have been decided while no node had the run
+	} else if _, err := Patiently(ctx, func() (struct{}, error) { return struct{}{}, m.store.AddApproval(ctx, j.Run.ID, a.ID) }); err != nil {
+		return expired, err
+	} else if !publish(len(a.Arguments)) {
 		return expired, context.Canceled
 	}
 
-	decision, err := m.awaitDecision(ctx, j.User, a, signalled)
-	if a.Decision = decision; !out.approval(a, answersSize(decision)) {
+	var err error
+	switch decision := m.awaitDecision(ctx, a, signalled); {
+	case decision != nil:
+		a.Decision = *decision
+	case j.journal != nil && (interrupts(context.Cause(ctx)) || j.journal.Interrupted()):
+		return expired, ErrSuspended // it waits on for the next owner
+	default:
+		a.Decision, err = m.expire(ctx, j.User, a.ID), ctx.Err()
+	}
+	if !publish(answersSize(a.Decision)) {
 		return expired, context.Canceled
 	}
-	return decision, err
+	return a.Decision, err
 }
 
-// awaitDecision looks at the store when signalled, and each second in case a signal was lost.
-func (m *Manager) awaitDecision(ctx context.Context, user protocol.User, a protocol.Approval, signalled <-chan struct{}) (protocol.Decision, error) {
-	ticker := time.NewTicker(upkeepInterval)
-	defer ticker.Stop()
-	waiting, cancel := context.WithDeadline(ctx, a.ExpiresAt)
+// awaitDecision returns nil if ctx or the approval's time ends first. It looks at the store when signalled, and
+// in case a signal was lost also each second, or less often the longer it has waited.
+func (m *Manager) awaitDecision(ctx context.Context, a protocol.Approval, signalled <-chan struct{}) *protocol.Decision {
+	ctx, cancel := context.WithDeadline(ctx, a.ExpiresAt)
 	defer cancel()
-	for waiting.Err() == nil {
+	for began := time.Now(); ctx.Err() == nil; {
 		select {
 		case <-signalled:
-		case <-ticker.C:
-		case <-waiting.Done():
+		case <-time.After(min(upkeepInterval+time.Since(began)/60, maxApprovalPoll)):
+		case <-ctx.Done():
 		}
-		if decision, _ := m.store.Decision(waiting, a.ID); decision != nil { // after an error it looks again
-			return *decision, nil
+		if decision, _ := m.store.Decision(ctx, a.ID); decision != nil { // after an error it looks again
+			return decision
 		}
 	}
+	return nil
+}
 
-	// Expiring is a decision like any other, so that an answer at the last moment either counts or is refused.
+// expire is a decision like any other, so that an answer at the last moment either counts or is refused.
+// It returns the one that came first.
+func (m *Manager) expire(ctx context.Context, user protocol.User, approval string) protocol.Decision {
 	expired := protocol.Decision{Status: protocol.ApprovalExpired}
-	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopGrace)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopGrace)
 	defer cancel()
-	if _, err := m.store.Decide(last, user, a.ID, expired); err != nil {
-		if decision, _ := m.store.Decision(last, a.ID); decision != nil {
-			return *decision, ctx.Err()
+	if _, err := m.store.Decide(ctx, user, approval, expired); err != nil {
+		if decision, _ := m.store.Decision(ctx, approval); decision != nil {
+			return *decision
 		}
 	}
-	return expired, ctx.Err()
+	return expired
 }

@@ -30,10 +30,11 @@ var (
 // job is a run that executes on this node. It holds a slot.
 type job struct {
 	Owned
-	ctx    context.Context
-	cancel context.CancelCauseFunc
-	stream *hub.Stream // set, under Manager.mu, when the start has been published
-	output atomic.Pointer[output]
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	stream  *hub.Stream // set, under Manager.mu, when the start has been published
+	output  atomic.Pointer[output]
+	journal *Journal // nil unless it executes a workflow
 }
 
 // claim starts a conversation's next run, if it has one and this node has room.
@@ -78,7 +79,12 @@ func (m *Manager) execute(j *job) {
 	j.stream = stream
 	m.mu.Unlock()
 
-	queued := m.finish(j, stream.Seal(m.answer(j)))
+	queued := false
+	if outcome, over := m.answer(j); over {
+		queued = m.finish(j, stream.Seal(outcome))
+	} else {
+		m.suspend(j)
+	}
 
 	m.retire(j)
 	j.cancel(nil)
@@ -87,24 +93,32 @@ func (m *Manager) execute(j *job) {
 	}
 }
 
-// answer lets the runtime write the answer, and returns how that ended.
-func (m *Manager) answer(j *job) protocol.Outcome {
+// answer lets the runtime write the answer, and returns how that ended. A run that is not over goes on elsewhere.
+func (m *Manager) answer(j *job) (outcome protocol.Outcome, over bool) {
 	began := time.Now()
 	out := newOutput(j.stream, j.cancel, func() { m.metrics.firstToken.Observe(time.Since(began).Seconds()) })
 	j.output.Store(out)
+	j.journal = m.newJournal(j, out)
 	result, err := m.callRuntime(j, out)
 	out.close()
 
-	outcome := protocol.Outcome{Reason: cmp.Or(result.Reason, protocol.FinishStop), Usage: result.Usage, Duration: time.Since(began)}
+	if j.Run.Seq >= protocol.SeqTerm {
+		began = j.Run.StartedAt
+	}
+	outcome = protocol.Outcome{Reason: cmp.Or(result.Reason, protocol.FinishStop), Usage: result.Usage, Duration: time.Since(began)}
 	// A runtime that was told to stop may return anything, so the cause decides.
 	switch err = cmp.Or(context.Cause(j.ctx), err); {
+	case j.journal != nil && interrupts(err):
+		return outcome, false
 	case errors.Is(err, errCancelled), errors.Is(err, ErrFenced):
 		outcome.Reason = protocol.FinishCancelled
 	case err != nil, outcome.Reason == protocol.FinishError:
-		outcome.Reason, outcome.Error = protocol.FinishError, protocol.Public(err)
+		outcome.Reason, outcome.Error, outcome.FailedNode = protocol.FinishError, protocol.Public(err), result.FailedNode
 		m.log.Warn("run failed", "run", j.Run.ID, "request_id", j.Run.Prompt.RequestID, "runtime", m.runtime.Name(), "error", loggable(err))
+	default:
+		outcome.Outputs = result.Outputs
 	}
-	return outcome
+	return outcome, true
 }
 
 // loggable leaves out a provider's own words, which may quote the prompt.
@@ -161,7 +175,7 @@ func (m *Manager) equipAndExecute(j *job, out *output) (Result, error) {
 	defer dir.release()
 	result, err := execute(j.ctx, Request{
 		User: j.User, Conversation: j.Run.Conversation, Run: j.Run.ID, Prompt: j.Run.Prompt,
-		Dir: dir.path, Kit: kit, Blobs: blobs,
+		Dir: dir.path, Kit: kit, Blobs: blobs, Journal: j.journal,
 		History: runsBefore(j.Run.Turn, historyPage, func(turn int64, limit int) ([]*protocol.Run, error) {
 			return Patiently(j.ctx, func() ([]*protocol.Run, error) { return m.store.Runs(j.ctx, j.User, j.Run.Conversation, turn, limit) })
 		}),

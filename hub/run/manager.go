@@ -52,6 +52,9 @@ type Manager struct {
 	stop   context.CancelFunc
 	upkeep sync.WaitGroup
 
+	drained chan struct{} // closed when Shutdown begins
+	leaveAt time.Time     // half-way through the grace period; set before that
+
 	mu       sync.Mutex
 	jobs     map[string]*job
 	asking   map[string]hub.Bell // by approval: told when it may have been decided
@@ -70,7 +73,7 @@ func New(cfg Config) *Manager {
 		hub: cfg.Hub, store: cfg.Store, runtime: cfg.Runtime, specialists: cfg.Specialists, log: cfg.Log, metrics: newMetrics(cfg.Metrics),
 		outfitter: cmp.Or[Outfitter](cfg.Outfitter, bare{}), dirs: workdirs{cfg.SessionsDir, cfg.ChatsDir, cfg.ScratchDir},
 		claimant: Claimant{Node: cfg.Hub.Node(), Model: cfg.Runtime.Name()},
-		jobs:     map[string]*job{}, asking: map[string]hub.Bell{},
+		jobs:     map[string]*job{}, asking: map[string]hub.Bell{}, drained: make(chan struct{}),
 	}
 	if named, ok := cfg.Runtime.(interface{ Model() string }); ok {
 		m.claimant.Model = named.Model()
@@ -95,6 +98,10 @@ func (m *Manager) Shutdown(ctx context.Context) error {
 	if again {
 		return nil
 	}
+	if deadline, ok := ctx.Deadline(); ok {
+		m.leaveAt = time.Now().Add(time.Until(deadline) / 2)
+	}
+	close(m.drained)
 
 	stopHalt := context.AfterFunc(ctx, m.halt)
 	m.busy.Wait()

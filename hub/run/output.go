@@ -88,10 +88,7 @@ func (o *output) deltaLocked(kind protocol.Kind, tool *protocol.ToolCall, text s
 	if text == "" || !o.takeLocked(len(text)) {
 		return false
 	}
-	if o.tokens++; o.tokens == 1 {
-		o.firstToken = time.Now()
-		o.onFirstToken()
-	}
+	o.countTokenLocked()
 	switch kind {
 	case protocol.KindText:
 		o.written.Content += len(text)
@@ -101,6 +98,13 @@ func (o *output) deltaLocked(kind protocol.Kind, tool *protocol.ToolCall, text s
 	}
 	o.stream.Delta(kind, tool, text)
 	return true
+}
+
+func (o *output) countTokenLocked() {
+	if o.tokens++; o.tokens == 1 {
+		o.firstToken = time.Now()
+		o.onFirstToken()
+	}
 }
 
 func (o *output) TurnEnd(stopReason string) {

@@ -69,12 +69,17 @@ type Request struct {
 	// sets the ID and the Decision. Several requests may wait at once. For an
 	// unattended prompt it returns a denial at once.
 	Ask func(context.Context, protocol.Approval) (protocol.Decision, error)
+
+	// Journal is nil unless the run executes a workflow.
+	Journal *Journal
 }
 
 // Result is how an answer ended.
 type Result struct {
 	Reason protocol.FinishReason // empty means [protocol.FinishStop]
 	Usage  protocol.Usage
+	// Outputs and FailedNode are an execution's, as in [protocol.Outcome].
+	Outputs, FailedNode string
 }
 
 // Output takes an answer as it is produced. It is safe for concurrent use, never

@@ -13,6 +13,7 @@ import (
 const (
 	MaxQueued   = 32  // prompts waiting in one conversation
 	MaxOpenRuns = 512 // runs of one user that have not ended
+	MaxLapses   = 10  // nodes that may die with one execution, which may after all be what kills them
 )
 
 // DeletionMemory is how long a node can be away and still learn which conversations were deleted.
@@ -35,6 +36,7 @@ type Store interface {
 	Conversations
 	Queue
 	Leases
+	Handovers
 	Approvals
 	BlobStore
 }
@@ -73,7 +75,8 @@ type Queue interface {
 	RunWithKey(ctx context.Context, user protocol.User, key string) (*protocol.Run, error)
 
 	// Claim starts a conversation's oldest queued run. It returns nil if there is
-	// none, or if another is running.
+	// none, or if another is running. A run that was left to another node comes
+	// with its steps, and with the next multiple of [protocol.SeqTerm] as its number.
 	Claim(ctx context.Context, conversation string, by Claimant) (*Owned, error)
 
 	// Unclaimed returns conversations in which Claim would find a run, those waiting longest first.
@@ -102,8 +105,27 @@ type Leases interface {
 
 	// Expire ends with the given outcome, and returns, some of the runs that started
 	// more than a lease ago and that no lease covers. They keep their checkpoints' text.
-	// One that was marked for cancelling ends as cancelled.
+	// One that was marked for cancelling ends as cancelled. Any other execution of
+	// a workflow is left to another node instead, up to [MaxLapses] times.
 	Expire(ctx context.Context, lease time.Duration, outcome protocol.Outcome) ([]Expired, error)
+}
+
+// Handovers is the part of a Store that lets a run with a [Journal] outlive its node.
+// Both methods return [ErrFenced] unless the node owns the run.
+type Handovers interface {
+	// CommitStep stores a step. Repeating it is safe.
+	CommitStep(ctx context.Context, node string, step Step) error
+
+	// Suspend leaves a running run for any node to claim. If it was marked for
+	// cancelling, Suspend ends and returns it instead.
+	Suspend(ctx context.Context, node string, run *protocol.Run) (cancelled *protocol.Run, err error)
+}
+
+// Step is events that are stored before they are published.
+type Step struct {
+	Run    string
+	Number uint64 // above that of the run's earlier steps
+	Events []*protocol.Event
 }
 
 // Approvals is the part of a Store that decides whose answer came first.
@@ -111,7 +133,7 @@ type Approvals interface {
 	// AddApproval opens an approval of a run that has not ended.
 	AddApproval(ctx context.Context, run, id string) error
 
-	// Decide stores the decision and returns the node that waits for it. It returns
+	// Decide stores the decision and returns the node that waits for it, if one does. It returns
 	// [protocol.CodeConflict] if there is a decision already, or the run has ended.
 	Decide(ctx context.Context, user protocol.User, id string, d protocol.Decision) (node string, err error)
 

@@ -79,9 +79,22 @@ func (m *Manager) checkpoint(ctx context.Context) error {
 func (m *Manager) claimUnclaimed(ctx context.Context) error {
 	conversations, err := m.store.Unclaimed(ctx, unclaimedBatch)
 	for _, conversation := range conversations {
-		m.claim(conversation)
+		if !m.executing(conversation) { // a run that was taken from this node must have let go before it comes back
+			m.claim(conversation)
+		}
 	}
 	return err
+}
+
+func (m *Manager) executing(conversation string) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, j := range m.jobs {
+		if j.Run.Conversation == conversation {
+			return true
+		}
+	}
+	return false
 }
 
 // leaseKeeper keeps this node's runs alive, and ends those of nodes that are not.
