@@ -2,7 +2,7 @@ BENCH ?= one-node
 GOLANGCI_LINT_VERSION := 2.12.2
 GOLANGCI_LINT ?= $(CURDIR)/.tools/bin/golangci-lint
 
-WEB_SOURCES := $(shell find web -type f -not -path 'web/node_modules/*' -not -path 'web/dist/*')
+WEB_SOURCES := $(shell find web -type f -not -path 'web/node_modules/*' -not -path 'web/dist/*' -not -name schema.d.ts)
 
 .PHONY: run build test lint bench cluster chaos
 
@@ -22,10 +22,10 @@ test: build
 	@command -v nginx >/dev/null || test -x /usr/sbin/nginx || echo 'Skipped the balancer test: install nginx.'
 	@command -v initdb >/dev/null || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || echo 'Skipped the PostgreSQL and cluster tests: install PostgreSQL.'
 
-lint: $(GOLANGCI_LINT) web/node_modules/.package-lock.json
+lint: $(GOLANGCI_LINT) build
 	$(GOLANGCI_LINT) run ./...
 	cd cmd/bench && $(GOLANGCI_LINT) run ./...
-	cd web && npm run lint && npm run typecheck
+	cd web && npm run types && npm run lint && npm run typecheck
 
 bench:
 	cd cmd/bench && CGO_ENABLED=0 go run . $(BENCH)

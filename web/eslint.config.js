@@ -4,13 +4,14 @@ import { defineConfig } from "eslint/config";
 import ts from "typescript-eslint";
 
 export default defineConfig(
-  { ignores: ["dist"] },
+  { ignores: ["dist", "src/api/schema.d.ts"] },
   js.configs.recommended,
   ts.configs.strictTypeChecked,
   { files: ["src/**"], ...reactHooks.configs.flat.recommended },
   {
     languageOptions: { parserOptions: { projectService: true } },
     rules: {
+      "no-undef": "off", // The compiler checks that, in JavaScript too.
       "@typescript-eslint/no-confusing-void-expression": "off",
       "@typescript-eslint/restrict-template-expressions": ["error", { allowNumber: true }],
       "no-restricted-syntax": [

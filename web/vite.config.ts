@@ -8,7 +8,10 @@ export default defineConfig({
   plugins: [react()],
   // A build empties dist, then copies public into it. That restores the .gitkeep which go:embed needs in a fresh clone.
   publicDir: "public",
-  build: { assetsInlineLimit: 0 }, // The content security policy allows no data: URLs.
+  build: {
+    assetsInlineLimit: 0, // The content security policy allows no data: URLs.
+    chunkSizeWarningLimit: 700, // A browser test bounds what the first load takes.
+  },
   server: { proxy: { "/api": { target: server }, "/ws": { target: server, ws: true } } },
   test: {
     testTimeout: 120_000,
@@ -19,6 +22,7 @@ export default defineConfig({
         test: {
           name: "browser",
           include: ["browser/*.test.ts"],
+          setupFiles: "browser/setup.ts",
           fileParallelism: false,
           expect: { poll: { timeout: 30_000 } },
         },

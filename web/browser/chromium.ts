@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import path from "node:path";
-import { chromium, type BrowserContext, type BrowserContextOptions } from "playwright-core";
+import { chromium, type Browser, type BrowserContext, type BrowserContextOptions } from "playwright-core";
 import { expect, onTestFinished } from "vitest";
 
 export const chromiumPath =
@@ -10,10 +10,19 @@ export const chromiumPath =
     .flatMap((dir) => ["chromium", "chromium-browser", "google-chrome"].map((name) => path.join(dir, name)))
     .find((file) => existsSync(file));
 
+let running: Promise<Browser> | undefined;
+
+export async function closeChromium(): Promise<void> {
+  await (await running)?.close();
+  running = undefined;
+}
+
 /** Opens a browser with a new profile. An uncaught error or a breach of the page's security policy fails the test. */
 export async function openBrowser(options: BrowserContextOptions = {}): Promise<BrowserContext> {
-  const browser = await chromium.launch({ executablePath: chromiumPath, args: ["--disable-gpu", "--disable-quic"] });
-  const context = await browser.newContext({
+  running ??= chromium.launch({ executablePath: chromiumPath, args: ["--disable-gpu", "--disable-quic"] });
+  const context = await (
+    await running
+  ).newContext({
     locale: "en-US",
     permissions: ["clipboard-read", "clipboard-write"],
     ...options,
@@ -24,7 +33,7 @@ export async function openBrowser(options: BrowserContextOptions = {}): Promise<
     if (message.text().includes("Content Security Policy")) faults.push(message.text());
   });
   onTestFinished(async () => {
-    await browser.close();
+    await context.close();
     expect(faults).toEqual([]);
   });
   return context;

@@ -1,65 +1,20 @@
-import type { BrowserContext, Page } from "playwright-core";
-import { beforeEach, expect, test } from "vitest";
-import type { HistoryPage } from "../src/client/wire";
-import { chromiumPath, openBrowser } from "./chromium";
+import type { Page } from "playwright-core";
+import { expect, test } from "vitest";
+import { openBrowser } from "./chromium";
 import { LarkPal } from "./larkpal";
 import { serve, serveModel } from "./loopback";
-
-const NO_CHROMIUM = "Chromium was not found: put it on PATH or name it in CHROMIUM_PATH";
-if (!chromiumPath) {
-  if (process.env.CI === "true") throw new Error(NO_CHROMIUM);
-  process.stderr.write(`Skipping the browser tests. ${NO_CHROMIUM}.\n`);
-}
-beforeEach(({ skip }) => skip(!chromiumPath, NO_CHROMIUM));
-
-const input = (tab: Page) => tab.getByRole("textbox", { name: "Message" });
-const button = (tab: Page, name: string) => tab.getByRole("button", { name, exact: true });
-const exchanges = (tab: Page, status: string) => tab.locator(`article[data-status=${status}]`);
-const answerText = async (tab: Page) => (await tab.locator("[data-markdown]").allInnerTexts()).join("\n");
-const token = (tab: Page) => tab.evaluate(() => localStorage.getItem("larkpal.token") ?? "");
-
-async function openTab(browser: BrowserContext, url: string): Promise<Page> {
-  const tab = await browser.newPage();
-  await tab.goto(url);
-  return tab;
-}
-
-async function twoTabs(server: LarkPal): Promise<[Page, Page]> {
-  const browser = await openBrowser();
-  const tabs = await Promise.all([openTab(browser, server.link), openTab(browser, server.link)]);
-  for (const tab of tabs) await tab.getByText("2 devices").waitFor();
-  return tabs;
-}
-
-async function ask(tab: Page, prompt: string): Promise<void> {
-  await input(tab).fill(prompt);
-  await input(tab).press("Enter");
-}
-
-async function storedTexts(tab: Page, role: string): Promise<string[]> {
-  const url = new URL(tab.url());
-  const response = await fetch(
-    `${url.origin}/api/chat/history?limit=200&session_id=${url.pathname.slice("/c/".length)}`,
-    {
-      headers: { Authorization: `Bearer ${await token(tab)}` },
-    },
-  );
-  const { messages } = (await response.json()) as HistoryPage;
-  return messages.filter((message) => message.role === role).map((message) => message.content);
-}
-
-/** Copying gives an answer's Markdown as the tab holds it. */
-async function expectStoredAnswers(tab: Page): Promise<void> {
-  await tab.bringToFront();
-  const held = [];
-  for (const copy of await tab.locator("article footer > button[data-icon]").all()) {
-    await copy.click();
-    await copy.and(button(tab, "Copied")).waitFor();
-    held.push(await tab.evaluate(() => navigator.clipboard.readText()));
-  }
-  expect(held).not.toEqual([]);
-  expect(held).toEqual((await storedTexts(tab, "assistant")).filter(Boolean));
-}
+import {
+  answerText,
+  ask,
+  button,
+  exchanges,
+  expectStoredAnswers,
+  input,
+  openTab,
+  storedTexts,
+  token,
+  twoTabs,
+} from "./tab";
 
 test("an answer streams to two tabs, also across a reload", async () => {
   const tabs = await twoTabs(await new LarkPal().start());
@@ -102,7 +57,8 @@ test("the other tab stops an answer, sees the queued prompt run, and deletes the
 
   await input(asker).fill("a draft");
   await other.getByRole("link", { name: "first" }).hover();
-  await button(other, "Delete").click();
+  await button(other, "More actions").click();
+  await other.getByRole("menuitem", { name: "Delete" }).click();
   await other.getByRole("alertdialog").getByRole("button", { name: "Delete" }).click();
   for (const tab of tabs) await tab.getByText("Your conversations will appear here.").waitFor();
   expect(await input(asker).inputValue()).toBe("a draft");

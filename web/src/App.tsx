@@ -1,9 +1,29 @@
-import { ChatPage } from "./chat/ChatPage";
-import type { Auth } from "./client/auth";
-import { SignIn } from "./SignIn";
-import { useStore } from "./ui/useStore";
+import { QueryClientProvider } from "@tanstack/react-query";
+import { lazy, Suspense, useEffect, useState } from "react";
+import { auth } from "./api/client";
+import { createQueryClient } from "./api/queries";
+import { Session, SessionContext } from "./shell/session";
+import { Shell } from "./shell/Shell";
+import { Toasts } from "./ui/Toasts";
+import { useField } from "./ui/useStore";
 
-export function App({ auth }: { auth: Auth }) {
-  const { token } = useStore(auth);
-  return token ? <ChatPage key={token} token={token} auth={auth} /> : <SignIn auth={auth} />;
+const SignIn = lazy(() => import("./signin/SignIn"));
+
+export function App() {
+  const token = useField(auth, "token");
+  return <Suspense>{token ? <SignedIn key={token} token={token} /> : <SignIn />}</Suspense>;
+}
+
+function SignedIn({ token }: { token: string }) {
+  const [session] = useState(() => new Session(token));
+  const [queries] = useState(createQueryClient);
+  useEffect(() => session.connect(), [session]);
+  return (
+    <SessionContext value={session}>
+      <QueryClientProvider client={queries}>
+        <Shell />
+        <Toasts />
+      </QueryClientProvider>
+    </SessionContext>
+  );
 }

@@ -3,15 +3,14 @@ import { CSPProvider } from "@base-ui/react/csp-provider";
 import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";
 import { App } from "./App";
-import { Auth } from "./client/auth";
-import { t } from "./text";
+import { language } from "./language";
 
-document.documentElement.lang = t.locale;
+document.documentElement.lang = language;
 
 createRoot(document.getElementById("root") as HTMLElement).render(
   <StrictMode>
     <CSPProvider disableStyleElements>
-      <App auth={new Auth()} />
+      <App />
     </CSPProvider>
   </StrictMode>,
 );

@@ -2,11 +2,11 @@ import { MessageCircleQuestionMark, ShieldAlert, ShieldCheck, ShieldX } from "lu
 import { memo, useState } from "react";
 import { answerOf, NO_CHOICE, type Approval, type Choice } from "../client/approval";
 import type { Chat } from "../client/chat";
-import { t } from "../text";
 import { Button } from "../ui/Button";
 import styles from "./ApprovalCard.module.css";
 import { argumentsText } from "./argumentsText";
 import { QuestionField } from "./QuestionField";
+import { t } from "./text";
 
 const ICONS = { pending: ShieldAlert, allowed: ShieldCheck, denied: ShieldX, expired: ShieldX };
 

@@ -1,64 +1,23 @@
-import { Dialog } from "@base-ui/react/dialog";
-import { Menu } from "lucide-react";
-import { useEffect, useState } from "react";
-import type { Auth } from "../client/auth";
-import type { Chat } from "../client/chat";
-import { t } from "../text";
-import { IconButton } from "../ui/Button";
-import ui from "../ui/ui.module.css";
-import { useField, useStore } from "../ui/useStore";
-import styles from "./ChatPage.module.css";
-import { Composer } from "./Composer";
+import { useLayoutEffect } from "react";
+import { useParams } from "wouter";
+import { useSession } from "../shell/session";
+import { TopBar } from "../ui/TopBar";
+import { useStore } from "../ui/useStore";
+import { ChatView } from "./ChatView";
 import { Devices } from "./Devices";
-import { Notices } from "./Notices";
-import { Sidebar } from "./Sidebar";
-import { Transcript } from "./Transcript";
-import { useChat } from "./useChat";
+import { t } from "./text";
+import { Welcome } from "./Welcome";
 
-export function ChatPage({ token, auth }: { token: string; auth: Auth }) {
-  const chat = useChat(token, auth);
-  const conversationId = useField(chat.thread, "conversationId");
-  const [drawerOpen, setDrawerOpen] = useState(false);
-  const sidebar = (
-    <Sidebar chat={chat} openId={conversationId} onPick={() => setDrawerOpen(false)} onSignOut={() => auth.signOut()} />
-  );
+export function ChatPage() {
+  const { chat } = useSession();
+  const conversationId = useParams().id ?? null;
+  useLayoutEffect(() => chat.open(conversationId), [chat, conversationId]);
+  const conversation = useStore(chat.conversations).items.find((item) => item.id === conversationId);
 
   return (
-    <div className={styles.page}>
-      <aside className={styles.side}>{sidebar}</aside>
-      <main className={styles.main}>
-        <header className={styles.header}>
-          <Dialog.Root open={drawerOpen} onOpenChange={setDrawerOpen}>
-            <span className={styles.menu}>
-              <Dialog.Trigger render={<IconButton label={t.conversations} />}>
-                <Menu />
-              </Dialog.Trigger>
-            </span>
-            <Dialog.Portal>
-              <Dialog.Backdrop className={ui.backdrop} />
-              <Dialog.Popup className={styles.drawer} aria-label={t.conversations}>
-                {sidebar}
-              </Dialog.Popup>
-            </Dialog.Portal>
-          </Dialog.Root>
-          <Title chat={chat} conversationId={conversationId} />
-          <Devices chat={chat} />
-        </header>
-        <Transcript key={conversationId} chat={chat} />
-        <footer className={styles.footer}>
-          <Notices chat={chat} />
-          <Composer chat={chat} />
-        </footer>
-      </main>
-    </div>
+    <>
+      <TopBar title={conversationId === null ? t.newChat : (conversation?.title ?? "")} actions={<Devices />} />
+      <ChatView chat={chat} welcome={<Welcome chat={chat} />} takesFocus />
+    </>
   );
-}
-
-function Title({ chat, conversationId }: { chat: Chat; conversationId: string | null }) {
-  const title = useStore(chat.conversations).items.find((item) => item.id === conversationId)?.title;
-  useEffect(() => {
-    document.title = title ? `${title} · LarkPal` : "LarkPal";
-    return () => void (document.title = "LarkPal");
-  }, [title]);
-  return <h1>{conversationId === null ? t.newChat : title}</h1>;
 }

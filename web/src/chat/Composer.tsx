@@ -1,24 +1,33 @@
-import { ArrowUp, Square } from "lucide-react";
-import { useEffect, useRef, type KeyboardEvent } from "react";
+import { ArrowUp, Paperclip, Square } from "lucide-react";
+import { useEffect, useRef, type ClipboardEvent, type KeyboardEvent, type ReactNode } from "react";
 import type { Chat } from "../client/chat";
 import { hasEnded } from "../client/run";
-import { t } from "../text";
 import { IconButton } from "../ui/Button";
 import { useStore } from "../ui/useStore";
 import styles from "./Composer.module.css";
+import { Files } from "./Files";
+import { t } from "./text";
 
 const IME_KEY_CODE = 229;
 
-export function Composer({ chat }: { chat: Chat }) {
-  const { text } = useStore(chat.drafts);
+interface ComposerProps {
+  chat: Chat;
+  takesFocus: boolean;
+  /** Stands beside the button for files. */
+  children?: ReactNode;
+}
+
+export function Composer({ chat, takesFocus, children }: ComposerProps) {
+  const { text, files } = useStore(chat.drafts);
   const { conversationId, runs } = useStore(chat.thread);
   const active = runs.find((run) => !hasEnded(run));
   const input = useRef<HTMLTextAreaElement>(null);
+  const picker = useRef<HTMLInputElement>(null);
 
   useEffect(() => {
     // On a phone, focus would raise the keyboard over the answer.
-    if (!matchMedia("(pointer: coarse)").matches) input.current?.focus();
-  }, [conversationId]);
+    if (takesFocus && !matchMedia("(pointer: coarse)").matches) input.current?.focus();
+  }, [conversationId, takesFocus]);
 
   function sendOnEnter(event: KeyboardEvent) {
     // Safari ends a composition before its Enter arrives, and leaves only the key code to tell by.
@@ -29,21 +38,46 @@ export function Composer({ chat }: { chat: Chat }) {
     chat.send();
   }
 
+  function pasteFiles(event: ClipboardEvent) {
+    const { files: pasted, types } = event.clipboardData;
+    // Word and Excel put a picture of the copied text beside it.
+    if (pasted.length === 0 || (types.includes("text/plain") && types.includes("text/html"))) return;
+    event.preventDefault();
+    void chat.addFiles(Array.from(pasted));
+  }
+
   return (
-    <>
-      <div className={styles.composer}>
-        <div className={styles.field} data-text={text}>
-          <textarea
-            ref={input}
-            rows={1}
-            value={text}
-            aria-label={t.message}
-            placeholder={t.placeholder}
-            enterKeyHint="send"
-            onChange={(event) => chat.drafts.write(event.target.value)}
-            onKeyDown={sendOnEnter}
-          />
-        </div>
+    <div className={styles.composer}>
+      <Files files={files} onRemove={(i) => chat.drafts.holdFiles(files.toSpliced(i, 1))} />
+      <div className={styles.field} data-text={text}>
+        <textarea
+          ref={input}
+          rows={1}
+          value={text}
+          aria-label={t.message}
+          placeholder={files.length > 0 ? t.placeholderWithFiles : t.placeholder}
+          enterKeyHint="send"
+          onChange={(event) => chat.drafts.write(event.target.value)}
+          onKeyDown={sendOnEnter}
+          onPaste={pasteFiles}
+        />
+      </div>
+      <footer>
+        <IconButton label={t.attach} onClick={() => picker.current?.click()}>
+          <Paperclip />
+        </IconButton>
+        <input
+          ref={picker}
+          type="file"
+          multiple
+          hidden
+          onChange={({ target }) => {
+            void chat.addFiles(Array.from(target.files ?? []));
+            target.value = ""; // so that the same file can be picked again
+          }}
+        />
+        {children}
+        <small>{text && (active ? t.queueHint : t.keysHint)}</small>
         {active && (
           <IconButton label={t.stop} variant="outline" onClick={() => void chat.cancel(active)}>
             <Square fill="currentColor" className={styles.stop} />
@@ -52,8 +86,7 @@ export function Composer({ chat }: { chat: Chat }) {
         <IconButton label={t.send} variant="primary" disabled={!text.trim()} onClick={() => chat.send()}>
           <ArrowUp />
         </IconButton>
-      </div>
-      <small className={styles.hint}>{t.keysHint}</small>
-    </>
+      </footer>
+    </div>
   );
 }

@@ -1,12 +1,12 @@
 import { Popover } from "@base-ui/react/popover";
-import type { Chat } from "../client/chat";
-import { t } from "../text";
+import { useSession } from "../shell/session";
 import { useStore } from "../ui/useStore";
 import styles from "./Devices.module.css";
+import { t } from "./text";
 
 /** The state of the connection, and who else is on it. */
-export function Devices({ chat }: { chat: Chat }) {
-  const { link, presence } = useStore(chat);
+export function Devices() {
+  const { status: link, presence } = useStore(useSession().link);
   return (
     <Popover.Root>
       <Popover.Trigger className={styles.pill} data-link={link} disabled={!presence}>

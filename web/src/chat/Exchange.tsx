@@ -1,10 +1,9 @@
-import { Brain, Paperclip } from "lucide-react";
+import { Brain } from "lucide-react";
 import { Fragment, memo } from "react";
 import type { Approval } from "../client/approval";
 import type { Chat } from "../client/chat";
 import { hasEnded, type Run } from "../client/run";
 import { Markdown } from "../markdown/Markdown";
-import { t } from "../text";
 import { Alert } from "../ui/Alert";
 import { Button } from "../ui/Button";
 import { CopyButton } from "../ui/CopyButton";
@@ -12,6 +11,7 @@ import { ApprovalCard } from "./ApprovalCard";
 import styles from "./Exchange.module.css";
 import { Fold } from "./Fold";
 import { Prompt } from "./Prompt";
+import { t } from "./text";
 import { ToolCard } from "./ToolCard";
 
 /** A prompt and its answer. */
@@ -19,17 +19,7 @@ export const Exchange = memo(function Exchange({ chat, run }: { chat: Chat; run:
   const queued = run.status === "queued";
   return (
     <article className={styles.exchange} data-status={run.status}>
-      {run.attachments.length > 0 && (
-        <ul className={styles.attachments} aria-label={t.attachments}>
-          {run.attachments.map(({ name }) => (
-            <li key={name}>
-              <Paperclip />
-              {name}
-            </li>
-          ))}
-        </ul>
-      )}
-      <Prompt text={run.prompt} waiting={queued}>
+      <Prompt text={run.prompt} files={run.attachments} waiting={queued}>
         {run.channel !== "web" && <span>{t.via(run.channel)}</span>}
         {queued && (
           <>

@@ -1,18 +1,20 @@
 import type { Chat } from "../client/chat";
-import { describe, t } from "../text";
+import { describe } from "../text";
 import { Alert } from "../ui/Alert";
 import { Button } from "../ui/Button";
 import { useStore } from "../ui/useStore";
+import { t } from "./text";
 
 export function Notices({ chat }: { chat: Chat }) {
-  const { link, notice } = useStore(chat);
+  const { notice } = useStore(chat);
+  const { status } = useStore(chat.link);
   return (
     <>
-      {link === "reconnecting" && (
+      {status === "reconnecting" && (
         <Alert
           tone="warning"
           action={
-            <Button variant="link" onClick={() => chat.connection.retryNow()}>
+            <Button variant="link" onClick={() => chat.link.connection.retryNow()}>
               {t.retryNow}
             </Button>
           }

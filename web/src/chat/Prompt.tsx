@@ -1,14 +1,25 @@
 import type { ReactNode } from "react";
 import type { Chat } from "../client/chat";
 import type { PendingPrompt } from "../client/outbox";
-import { describe, t } from "../text";
+import type { Attachment } from "../client/wire";
+import { describe } from "../text";
 import { Button } from "../ui/Button";
 import { useStore } from "../ui/useStore";
 import styles from "./Exchange.module.css";
+import { Files } from "./Files";
+import { t } from "./text";
 
-export function Prompt({ text, waiting, children }: { text: string; waiting: boolean; children: ReactNode }) {
+interface PromptProps {
+  text: string;
+  files: readonly Attachment[];
+  waiting: boolean;
+  children: ReactNode;
+}
+
+export function Prompt({ text, files, waiting, children }: PromptProps) {
   return (
     <div className={styles.prompt} data-waiting={waiting}>
+      <Files files={files} />
       <p>{text}</p>
       <footer>{children}</footer>
     </div>
@@ -16,22 +27,24 @@ export function Prompt({ text, waiting, children }: { text: string; waiting: boo
 }
 
 export function UnsentPrompt({ chat, prompt }: { chat: Chat; prompt: PendingPrompt }) {
-  const { link } = useStore(chat);
+  const { status } = useStore(chat.link);
   return (
-    <Prompt text={prompt.text} waiting>
+    <Prompt text={prompt.text} files={prompt.files} waiting>
       {prompt.refusal ? (
         <>
           <span role="alert">
             {t.notSent} {describe(prompt.refusal)}
           </span>
-          <Button variant="link" onClick={() => chat.outbox.submit(prompt)}>
-            {t.retry}
-          </Button>
+          {prompt.refusal.kind !== "files-lost" && (
+            <Button variant="link" onClick={() => chat.outbox.submit(prompt)}>
+              {t.retry}
+            </Button>
+          )}
           <Button variant="link" onClick={() => chat.edit(prompt.key)}>
             {t.edit}
           </Button>
         </>
-      ) : link === "open" ? (
+      ) : status === "open" ? (
         t.sending
       ) : (
         t.waitingForLink

@@ -1,8 +1,8 @@
 import { pick, write, type Choice } from "../client/approval";
 import type { Question } from "../client/wire";
-import { t } from "../text";
 import { Button } from "../ui/Button";
 import styles from "./ApprovalCard.module.css";
+import { t } from "./text";
 
 interface QuestionFieldProps {
   question: Question;

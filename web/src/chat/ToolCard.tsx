@@ -1,11 +1,11 @@
 import { CircleCheck, CircleX } from "lucide-react";
 import { memo } from "react";
 import type { ToolCall } from "../client/run";
-import { t } from "../text";
 import { Spinner } from "../ui/Spinner";
 import { argumentsText } from "./argumentsText";
 import styles from "./Exchange.module.css";
 import { Fold } from "./Fold";
+import { t } from "./text";
 
 const PREVIEW_LENGTH = 120;
 

@@ -1,17 +1,16 @@
 import { ArrowDown } from "lucide-react";
-import { useEffect } from "react";
+import { useEffect, type ReactNode } from "react";
 import type { Chat } from "../client/chat";
-import { t } from "../text";
 import { IconButton } from "../ui/Button";
 import { LoadMore } from "../ui/LoadMore";
 import { useStore } from "../ui/useStore";
 import { Exchange } from "./Exchange";
 import { UnsentPrompt } from "./Prompt";
+import { t } from "./text";
 import styles from "./Transcript.module.css";
 import { useFollowingScroll } from "./useFollowingScroll";
-import { Welcome } from "./Welcome";
 
-export function Transcript({ chat }: { chat: Chat }) {
+export function Transcript({ chat, welcome }: { chat: Chat; welcome: ReactNode }) {
   const thread = useStore(chat.thread);
   const unsent = useStore(chat.outbox).prompts.filter((prompt) => prompt.conversationId === thread.conversationId);
   const { viewport, content, atEnd, follow } = useFollowingScroll(thread.runs[0]?.id);
@@ -25,7 +24,7 @@ export function Transcript({ chat }: { chat: Chat }) {
     <div className={styles.transcript}>
       <div ref={viewport} className={styles.viewport} role="log" aria-live="off">
         <div ref={content} className={styles.content}>
-          {thread.conversationId === null && unsent.length === 0 && <Welcome chat={chat} />}
+          {thread.conversationId === null && unsent.length === 0 && welcome}
           <LoadMore paging={thread} label={t.showEarlier} onLoad={() => void chat.thread.loadMore()} />
           {thread.runs.map((run) => (
             <Exchange key={run.id} chat={chat} run={run} />

@@ -1,10 +1,10 @@
 import { Link } from "wouter";
 import type { Chat } from "../client/chat";
 import logo from "../logo.svg";
-import { t } from "../text";
 import { Spinner } from "../ui/Spinner";
 import { useStore } from "../ui/useStore";
 import { pathOf } from "./routes";
+import { t } from "./text";
 import { useAnswering } from "./useAnswering";
 import styles from "./Welcome.module.css";
 

@@ -1,14 +1,16 @@
-import { ErrorCode, type ConversationPage, type Failure, type HistoryPage } from "./wire";
+import { ErrorCode, type ConversationPage, type Failure, type FieldFailure, type HistoryPage } from "./wire";
 
 const TIMEOUT_MS = 30_000;
 
 /** A request that LarkPal refused. Any other error means that it gave no answer. */
 export class ApiError extends Error {
   readonly code: number;
+  readonly fields: readonly FieldFailure[];
 
-  constructor(failure: Failure) {
+  constructor(failure: Failure & { errors?: FieldFailure[] }) {
     super(failure.message);
     this.code = failure.code;
+    this.fields = failure.errors ?? [];
   }
 }
 

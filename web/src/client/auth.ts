@@ -85,13 +85,18 @@ function codeIn(link: string): string | null {
   return new URLSearchParams(link.split("#")[1]).get("code");
 }
 
-/** Names the user of a token, and stays the same when the token is renewed. */
-export function userOf(token: string): string {
+/** The user that a token is for. */
+export interface Claims {
+  tenantKey?: string;
+  openId?: string;
+  role?: "admin" | "user";
+}
+
+export function claimsOf(token: string): Claims {
   try {
-    const payload = (token.split(".")[1] ?? "").replaceAll("-", "+").replaceAll("_", "/");
-    const { tenantKey, openId } = JSON.parse(atob(payload)) as Record<string, unknown>;
-    return JSON.stringify([tenantKey, openId]);
+    const payload = atob((token.split(".")[1] ?? "").replaceAll("-", "+").replaceAll("_", "/"));
+    return JSON.parse(new TextDecoder().decode(Uint8Array.from(payload, (byte) => byte.charCodeAt(0)))) as Claims;
   } catch {
-    return ""; // The server will refuse this token.
+    return {}; // The server will refuse this token.
   }
 }

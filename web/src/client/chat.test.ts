@@ -1,6 +1,8 @@
 import { beforeEach, describe, expect, test, vi } from "vitest";
 import { ApiError, type Api } from "./api";
 import { Chat } from "./chat";
+import { Conversations } from "./conversations";
+import { Link } from "./link";
 import { TestSocket } from "./testSocket";
 import type { Message, RunStatus } from "./wire";
 
@@ -34,14 +36,17 @@ function openTab(user = "ann"): Chat {
   const tabStorage = memoryStorage();
   const tab = new Chat({
     api,
-    socketUrl: "ws://localhost/",
+    link: new Link("ws://localhost/", api, vi.fn()),
+    conversations: new Conversations(api),
+    name: "larkpal",
+    follows: true,
     user,
     tabStorage,
     browserStorage,
     onNavigate,
-    onExpired: vi.fn(),
   });
-  tab.connection.start();
+  tab.attach();
+  tab.link.connection.start();
   TestSocket.latest.establish();
   return tab;
 }
@@ -98,7 +103,7 @@ function send(text: string): string {
 
 function reconnect() {
   TestSocket.latest.drop();
-  chat.connection.retryNow();
+  chat.link.connection.retryNow();
   TestSocket.latest.establish();
 }
 
@@ -130,7 +135,7 @@ describe("approvals and attachments", () => {
 
   test("history and the stream both give them", async () => {
     const [asked, answer] = stored(1, "ok");
-    const attachments = [{ name: "单.txt" }];
+    const attachments = [{ name: "单.txt", size: 3 }];
     await openWith([
       { ...asked, attachments },
       { ...answer, approvals: [{ approvalId: "a", toolUseId: "t", status: "denied", input: { n: 1 } }] },

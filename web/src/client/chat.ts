@@ -1,53 +1,62 @@
 import { hasCode, type Api } from "./api";
-import { Connection, type DropReason } from "./connection";
-import { Conversations } from "./conversations";
-import { Drafts } from "./drafts";
+import type { DropReason } from "./connection";
+import type { Conversations } from "./conversations";
+import { Drafts, EMPTY_DRAFT, excess, type Draft } from "./drafts";
+import type { Link } from "./link";
 import { Outbox } from "./outbox";
 import { problemOf, type Problem } from "./problem";
 import type { Run } from "./run";
 import { Shelf } from "./shelf";
 import { Store } from "./store";
 import { Thread } from "./thread";
-import { ErrorCode, type Frame, type Presence, type RunFrame } from "./wire";
+import { ErrorCode, type Frame, type RunFrame, type Upload } from "./wire";
 
 export interface ChatOptions {
   api: Api;
-  /** With the token. */
-  socketUrl: string;
+  link: Link;
+  conversations: Conversations;
+  /** Begins its keys in the storages, which keeps the unsent text of each chat on a page apart. */
+  name: string;
   /** Keeps one user's unsent text from another who signs in here. */
   user: string;
   tabStorage: Storage;
   browserStorage: Storage;
+  /** Whether its idle start page opens a run that begins elsewhere. */
+  follows: boolean;
   /** The chat has opened a conversation, or the start page, of its own accord. */
-  onNavigate: (conversationId: string | null) => void;
-  onExpired: () => void;
+  onNavigate?: (conversationId: string | null) => void;
 }
 
 interface ChatState {
-  link: "connecting" | "open" | "reconnecting";
-  presence: Presence | null;
+  /** Who answers in a new conversation. Without one, the server's runtime does. */
+  agentId?: string;
   notice: Problem | null;
 }
 
-/** One user's chat: routes the frames of one socket to the stores that a view watches. */
+/** One user's chat: routes the frames of the socket to the stores that a view watches. */
 export class Chat extends Store<ChatState> {
   readonly conversations: Conversations;
   readonly thread: Thread;
   readonly drafts: Drafts;
   readonly outbox: Outbox;
-  readonly connection: Connection;
+  readonly link: Link;
   readonly #options: ChatOptions;
 
   constructor(options: ChatOptions) {
-    super({ link: "connecting", presence: null, notice: null });
+    super({ notice: null });
     const { api, user, tabStorage, browserStorage } = options;
-    const shelf = (storage: Storage, name: string) => new Shelf(storage, `larkpal.${name}.${user}.`);
+    const shelf = (storage: Storage, name: string) => new Shelf(storage, `${options.name}.${name}.${user}.`);
     this.#options = options;
-    this.conversations = new Conversations(api);
+    this.link = options.link;
+    this.conversations = options.conversations;
     this.thread = new Thread(api, (id) => this.#forget(id));
     this.drafts = new Drafts(shelf(tabStorage, "draft"), shelf(browserStorage, "draft"));
-    this.outbox = new Outbox(shelf(browserStorage, "outbox"), (frame) => this.connection.send(frame));
-    this.connection = new Connection(options.socketUrl, {
+    this.outbox = new Outbox(shelf(browserStorage, "outbox"), (frame) => this.link.connection.send(frame));
+  }
+
+  /** Takes the link's frames until the returned function is called. */
+  attach(): () => void {
+    return this.link.listen({
       onOpen: (resumed) => this.#connected(resumed),
       onFrame: (frame) => this.#receive(frame),
       onDrop: (reason) => this.#dropped(reason),
@@ -64,16 +73,34 @@ export class Chat extends Store<ChatState> {
 
   /** Sends the draft. */
   send(): void {
-    const text = this.drafts.state.text;
-    if (!text.trim()) return;
-    const fits = this.outbox.add(this.thread.state.conversationId, text);
-    if (fits) this.drafts.write("");
-    this.set({ notice: fits ? null : { kind: "too-large" } });
+    const draft = this.drafts.state;
+    if (!draft.text.trim()) return;
+    const { conversationId } = this.thread.state;
+    const notice = excess(draft.text, draft.files);
+    this.set({ notice });
+    if (!notice) this.outbox.add(conversationId, this.drafts.take(), conversationId ? undefined : this.state.agentId);
+  }
+
+  chooseAgent(agentId: string | undefined): void {
+    this.set({ agentId });
+  }
+
+  /** Adds files to the draft, unless they would not fit in a prompt with it. */
+  async addFiles(files: readonly File[]): Promise<void> {
+    const { text, files: held } = this.drafts.state;
+    const notice = excess(text, [...held, ...files]);
+    this.set({ notice });
+    if (notice) return;
+    try {
+      this.drafts.restore({ text: "", files: await Promise.all(files.map(read)) });
+    } catch {
+      this.set({ notice: { kind: "unreadable" } });
+    }
   }
 
   /** Moves a refused prompt back into the draft. */
   edit(key: string): void {
-    this.drafts.restore(this.outbox.remove(key)?.text ?? "");
+    this.drafts.restore(this.outbox.remove(key) ?? EMPTY_DRAFT);
   }
 
   async cancel(run: Run): Promise<void> {
@@ -115,7 +142,6 @@ export class Chat extends Store<ChatState> {
   }
 
   #connected(resumed: boolean): void {
-    this.set({ link: "open" });
     // What was loaded before the socket opened may have changed in between.
     for (const list of [this.conversations, this.thread]) {
       if (!resumed) void list.reload();
@@ -125,18 +151,8 @@ export class Chat extends Store<ChatState> {
   }
 
   #dropped(reason: DropReason): void {
-    this.set({ link: "reconnecting", presence: null });
-    switch (reason) {
-      case "expired":
-        return this.#options.onExpired();
-      case "refused":
-        // The Api reports an expired token itself. Any other failure is the outage that is being waited out.
-        return void this.#options.api.checkToken().catch(() => undefined);
-      case "too-large":
-        for (const { key } of this.outbox.state.prompts) {
-          this.outbox.refuse(key, { kind: "too-large" });
-        }
-    }
+    if (reason !== "too-large") return;
+    for (const { key } of this.outbox.state.prompts) this.outbox.refuse(key, { kind: "too-large" });
   }
 
   #receive(frame: Frame): void {
@@ -149,8 +165,6 @@ export class Chat extends Store<ChatState> {
       }
       case "conversation.deleted":
         return this.#forget(frame.data.id);
-      case "presence":
-        return this.set({ presence: frame.data });
       case "chat.error":
         return this.outbox.refuse(frame.request_id ?? "", { kind: "refused", ...frame.data });
       case "resync":
@@ -165,13 +179,15 @@ export class Chat extends Store<ChatState> {
     if (this.thread.state.conversationId !== null) return;
     // The start page goes to the conversation that it began, or while it is idle to one that is active elsewhere.
     if (own?.conversationId === null) this.#moveTo(frame.conversation_id, this.drafts.take());
-    else if (begun && !own && this.#isIdle(begun)) this.#moveTo(frame.conversation_id, "");
+    else if (begun && !own && this.#options.follows && this.#isIdle(begun))
+      this.#moveTo(frame.conversation_id, EMPTY_DRAFT);
   }
 
   /** Whether the start page holds nothing but perhaps a copy of the draft that another tab has just sent. */
   #isIdle(begun: Run): boolean {
     const waiting = this.outbox.state.prompts.some((prompt) => prompt.conversationId === null);
-    return !waiting && ["", begun.prompt].includes(this.drafts.state.text);
+    const { text, files } = this.drafts.state;
+    return !waiting && files.length === 0 && ["", begun.prompt].includes(text);
   }
 
   /** Handles a conversation that is gone. What was written for it moves to the start page. */
@@ -184,9 +200,21 @@ export class Chat extends Store<ChatState> {
     this.set({ notice: { kind: "gone" } });
   }
 
-  #moveTo(conversationId: string | null, draft: string): void {
+  #moveTo(conversationId: string | null, draft: Draft): void {
     this.open(conversationId);
     this.drafts.restore(draft);
-    this.#options.onNavigate(conversationId);
+    this.#options.onNavigate?.(conversationId);
   }
+}
+
+function read(file: File): Promise<Upload> {
+  return new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onerror = reject;
+    reader.onload = () => {
+      const url = reader.result as string;
+      resolve({ name: file.name, size: file.size, base64: url.slice(url.lastIndexOf(",") + 1) });
+    };
+    reader.readAsDataURL(file);
+  });
 }

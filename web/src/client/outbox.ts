@@ -1,15 +1,16 @@
+import type { Draft } from "./drafts";
 import type { Problem } from "./problem";
 import type { Shelf } from "./shelf";
 import { Store } from "./store";
-import { ErrorCode, MAX_FRAME_BYTES, type ClientFrame } from "./wire";
+import { ErrorCode, type ClientFrame } from "./wire";
 
 /** A prompt that the server has not acknowledged. */
-export interface PendingPrompt {
+export interface PendingPrompt extends Draft {
   /** Both its request id and its idempotency key. */
   key: string;
   /** Null if it starts a conversation. */
   conversationId: string | null;
-  text: string;
+  agentId?: string;
   writtenAt: number;
   refusal?: Problem;
 }
@@ -26,12 +27,8 @@ export class Outbox extends Store<{ prompts: readonly PendingPrompt[] }> {
     this.#send = send;
   }
 
-  /** Returns false, and keeps nothing, if the prompt does not fit in a frame. */
-  add(conversationId: string | null, text: string): boolean {
-    const prompt = { key: randomKey(), conversationId, text, writtenAt: Date.now() };
-    if (new Blob([JSON.stringify(frameOf(prompt))]).size > MAX_FRAME_BYTES) return false;
-    this.submit(prompt);
-    return true;
+  add(conversationId: string | null, draft: Draft, agentId?: string): void {
+    this.submit({ ...draft, key: randomKey(), conversationId, agentId, writtenAt: Date.now() });
   }
 
   /** Sends a prompt, for the first time or after a refusal. */
@@ -95,13 +92,21 @@ export class Outbox extends Store<{ prompts: readonly PendingPrompt[] }> {
   #put(prompt: PendingPrompt): void {
     const { prompts } = this.state;
     const index = prompts.findIndex((other) => other.key === prompt.key);
-    this.#shelf.put(prompt.key, JSON.stringify(prompt));
+    // Files are too large for the storage, so after a reload their prompt waits for the user.
+    const kept = prompt.files.length > 0 ? { ...prompt, files: [], refusal: { kind: "files-lost" } } : prompt;
+    this.#shelf.put(prompt.key, JSON.stringify(kept));
     this.set({ prompts: index < 0 ? [...prompts, prompt] : prompts.with(index, prompt) });
   }
 }
 
-function frameOf({ key, conversationId, text }: PendingPrompt): ClientFrame {
-  const data = { message: text, conversation_id: conversationId ?? undefined, idempotency_key: key };
+function frameOf({ key, conversationId, agentId, text, files }: PendingPrompt): ClientFrame {
+  const data = {
+    message: text,
+    conversation_id: conversationId ?? undefined,
+    agent_id: agentId,
+    idempotency_key: key,
+    attachments: files.length > 0 ? files.map(({ name, base64 }) => ({ name, content_base64: base64 })) : undefined,
+  };
   return { type: "chat.send", request_id: key, data };
 }
 

@@ -3,7 +3,19 @@ import type { Failure } from "./wire";
 
 /** Something to tell the user, in a form that a view can put in the user's language. */
 export type Problem =
-  | { kind: "too-large" | "gone" | "settled" | "unreachable" | "expired" | "bad-link" | "bad-token" }
+  | {
+      kind:
+        | "too-large"
+        | "files-too-large"
+        | "files-lost"
+        | "unreadable"
+        | "gone"
+        | "settled"
+        | "unreachable"
+        | "expired"
+        | "bad-link"
+        | "bad-token";
+    }
   | ({ kind: "refused" } & Failure);
 
 export function problemOf(error: unknown): Problem {

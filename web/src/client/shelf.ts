@@ -8,6 +8,11 @@ export class Shelf {
     this.#prefix = prefix;
   }
 
+  /** Names a key apart from those of other shelves. */
+  fullName(key: string): string {
+    return this.#prefix + key;
+  }
+
   get(key: string): string | null {
     return this.#storage.getItem(this.#prefix + key);
   }

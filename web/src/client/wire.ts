@@ -1,6 +1,8 @@
 // What the server sends, as far as the console reads it. See docs/protocol.md.
 
-export const MAX_FRAME_BYTES = 1 << 20;
+export const MAX_TEXT_BYTES = 1 << 20;
+export const MAX_FRAME_BYTES = 16 << 20;
+export const MAX_FILES = 100;
 
 export const ErrorCode = {
   invalid: 10000,
@@ -16,6 +18,12 @@ export type ToolStatus = "start" | "progress" | "end";
 
 export interface Failure {
   code: number;
+  message: string;
+}
+
+/** What is wrong with one field of a request, which is named as in `config.headers` or `tool_ids[2]`. */
+export interface FieldFailure {
+  field: string;
   message: string;
 }
 
@@ -65,6 +73,12 @@ export interface StoredApproval extends Decision {
 
 export interface Attachment {
   name: string;
+  size: number;
+}
+
+/** An attachment with its content. */
+export interface Upload extends Attachment {
+  base64: string;
 }
 
 export interface Message {
@@ -159,5 +173,11 @@ export type ClientFrame =
   | {
       type: "chat.send";
       request_id: string;
-      data: { message: string; conversation_id?: string; idempotency_key: string };
+      data: {
+        message: string;
+        conversation_id?: string;
+        agent_id?: string;
+        idempotency_key: string;
+        attachments?: { name: string; content_base64: string }[];
+      };
     };

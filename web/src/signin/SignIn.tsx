@@ -1,16 +1,17 @@
 import { useState } from "react";
-import type { Auth } from "./client/auth";
-import logo from "./logo.svg";
+import { auth } from "../api/client";
+import logo from "../logo.svg";
+import { describe } from "../text";
+import { Alert } from "../ui/Alert";
+import { Button } from "../ui/Button";
+import { CopyButton } from "../ui/CopyButton";
+import { useStore } from "../ui/useStore";
 import styles from "./SignIn.module.css";
-import { describe, t } from "./text";
-import { Alert } from "./ui/Alert";
-import { Button } from "./ui/Button";
-import { CopyButton } from "./ui/CopyButton";
-import { useStore } from "./ui/useStore";
+import { t } from "./text";
 
 const LINK_COMMAND = "larkpal token --link";
 
-export function SignIn({ auth }: { auth: Auth }) {
+export default function SignIn() {
   const { busy, problem } = useStore(auth);
   const [pasted, setPasted] = useState("");
   if (busy && !pasted)

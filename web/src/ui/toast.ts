@@ -1,0 +1,9 @@
+import { Toast } from "@base-ui/react/toast";
+
+export const toastManager = Toast.createToastManager();
+
+/** Tells the outcome of something that the user did. */
+export const toast = {
+  success: (title: string) => void toastManager.add({ title, type: "good" }),
+  error: (title: string) => void toastManager.add({ title, type: "danger", timeout: 10_000 }),
+};
