@@ -1,9 +1,21 @@
 package larkpal
 
-import "context"
+import (
+	"context"
 
-type agentParts struct{}
+	"github.com/larkpal/larkpal/hub/agent/profile"
+)
 
-func (s *Server) startAgents(context.Context, *Config) error { return nil }
+type agentParts struct{ agents *profile.Agents }
 
-func (s *Server) serveChat(context.Context, *Config) error { return nil }
+func (s *Server) startAgents(context.Context, *Config) error {
+	s.agents = profile.New(profile.Parts{Catalog: s.catalog, Models: s.models, Tools: s.tools.Resolve, Log: s.log})
+	s.specialists = append(s.specialists, s.agents)
+	s.v1.AddAgents(s.agents)
+	return nil
+}
+
+func (s *Server) serveChat(context.Context, *Config) error {
+	s.v1.AddChat(s.runs)
+	return nil
+}

@@ -197,6 +197,12 @@ func (c Client) Ask(session, prompt string, header ...string) *Feed {
 	return c.keep(c.TryStream(Object{"session_id": session, "prompt": prompt}, header...))
 }
 
+// Stream posts to any route that answers with events. The stream is closed with the test.
+func (c Client) Stream(path string, body any, header ...string) *Feed {
+	c.T.Helper()
+	return c.keep(c.openStream(http.MethodPost, path, body, header))
+}
+
 func (c Client) keep(f *Feed, err error) *Feed {
 	c.T.Helper()
 	if err != nil {

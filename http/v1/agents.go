@@ -1,0 +1,73 @@
+package v1
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/larkpal/larkpal/http/auth"
+	"github.com/larkpal/larkpal/hub/agent/profile"
+	"github.com/larkpal/larkpal/hub/catalog"
+	"github.com/larkpal/larkpal/protocol"
+)
+
+const agentPath = "/agents/{agent_id}"
+
+type agentView struct {
+	Header
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	PublishedAt Time   `json:"published_at" nullable:"true"`
+	*profile.Setup
+}
+
+func newAgentView(_ context.Context, r *Request, a *profile.Agent) (agentView, error) {
+	view := agentView{Header: newHeader(a.Header), Name: a.Spec.Name, Description: a.Spec.Description, PublishedAt: Time(a.State.PublishedAt)}
+	if r.Caller.IsAdmin() {
+		view.Setup = &a.Spec.Setup
+	}
+	return view, nil
+}
+
+type duplicateRequest struct {
+	Name string `json:"name" required:"false" doc:"By default the original's, with a number."`
+}
+
+var agentCodes = []protocol.Code{
+	protocol.CodeAgentNotFound, protocol.CodeAgentNameTaken, protocol.CodeAgentInvalid, protocol.CodeAgentModel,
+	protocol.CodeAgentTool, protocol.CodeAgentPublished, protocol.CodeAgentPromptEmpty, protocol.CodeAgentTemplate,
+}
+
+// AddAgents adds the routes that manage agents.
+func (a *API) AddAgents(agents *profile.Agents) {
+	Resource[profile.Spec, *profile.Agent, agentView]{
+		Path: agentPath, Name: "Agent", Noun: "agent", Readers: auth.RoleUser,
+		Listing: Listing{
+			Exact: []string{catalog.ByStatus, "model_id"}, Text: []string{catalog.ByName}, Times: catalogTimes,
+			Choices: map[string][]string{catalog.ByStatus: {profile.Draft, profile.Published}},
+			Sorts:   []string{catalog.ByCreation, catalog.ByUpdate, catalog.ByName, catalog.ByStatus},
+			Renames: map[string]string{"model_id": catalog.ByType},
+		},
+		Codes: agentCodes, Service: agents, View: newAgentView,
+	}.Add(a)
+
+	addAgentAction(a, "publish", "Open an agent to users", 0, func(ctx context.Context, in catalog.Scope, id string, _ None) (*profile.Agent, error) {
+		return agents.Publish(ctx, in, id)
+	})
+	addAgentAction(a, "unpublish", "Make an agent a draft again", 0, func(ctx context.Context, in catalog.Scope, id string, _ None) (*profile.Agent, error) {
+		return agents.Unpublish(ctx, in, id)
+	})
+	addAgentAction(a, "duplicate", "Copy an agent as a draft", http.StatusCreated, func(ctx context.Context, in catalog.Scope, id string, body duplicateRequest) (*profile.Agent, error) {
+		return agents.Duplicate(ctx, in, id, body.Name)
+	})
+}
+
+func addAgentAction[In any](a *API, name, summary string, status int, act func(context.Context, catalog.Scope, string, In) (*profile.Agent, error)) {
+	op := Op{Method: http.MethodPost, Path: agentPath + "/actions/" + name, ID: name + "Agent", Summary: summary, Status: status, Codes: agentCodes}
+	Handle(a, op, func(ctx context.Context, r *Request, body In) (agentView, error) {
+		changed, err := act(ctx, r.Scope(), r.Var("agent_id"), body)
+		if err != nil {
+			return agentView{}, err
+		}
+		return newAgentView(ctx, r, changed)
+	})
+}
