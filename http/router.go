@@ -36,7 +36,7 @@ type Config struct {
 // NewServer returns an HTTP server with all routes, and limits that event streams lift for themselves.
 func NewServer(cfg Config) *http.Server {
 	return &http.Server{
-		Handler:           observe(cfg.Log, cfg.Origins.cors.Handler(newRouter(cfg))),
+		Handler:           observe(cfg.Log, cfg.Origins.cors.Handler(newIndex(newRouter(cfg)))),
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       time.Minute,
 		WriteTimeout:      2 * time.Minute,
@@ -73,6 +73,7 @@ func newRouter(cfg Config) *mux.Router {
 	}
 
 	router.MethodNotAllowedHandler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Allow", allowedMethods(router, r))
 		refuse(w, r, protocol.Errorf(protocol.CodeMethodNotAllowed, "this route does not take that method"))
 	})
 	router.NotFoundHandler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

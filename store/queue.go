@@ -177,8 +177,9 @@ func (q session) insertRun(sub run.Submission, c *conversationRow, by *run.Claim
 		return nil, err
 	}
 	return r, q.exec(`
-		INSERT INTO open_runs (run_id, conversation_id, turn, tenant, open_id, owner, cancelled, since, channel, agent_id) VALUES (?, ?, ?, ?, ?, ?, 0, ?, ?, ?)`,
-		r.ID, c.ID, r.Turn, sub.User.Tenant, sub.User.OpenID, owner, *now, r.Prompt.Channel, c.Agent)
+		INSERT INTO open_runs (run_id, conversation_id, turn, tenant, open_id, owner, cancelled, since, channel, agent_id, workflow_id)
+		VALUES (?, ?, ?, ?, ?, ?, 0, ?, ?, ?, ?)`,
+		r.ID, c.ID, r.Turn, sub.User.Tenant, sub.User.OpenID, owner, *now, r.Prompt.Channel, c.Agent, r.Prompt.Options.Workflow)
 }
 
 func start(r *protocol.Run, by run.Claimant, now micros) {

@@ -47,6 +47,9 @@ type Spec struct {
 
 	ModelURL              string // where tokens come from, if not from this process
 	RedisURL, DatabaseURL string
+
+	RateLimits string // off unless it is set
+	LogFile    string // gets all of the log, in place of its warnings going to standard error
 }
 
 // serveFunc serves until ctx ends and it has shut down.

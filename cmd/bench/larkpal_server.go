@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"os"
@@ -21,7 +22,7 @@ func newLarkPal(ctx context.Context, spec Spec, tokens *generator) (serveFunc, e
 		"LARKPAL_API_SECRET":           secret,
 		"LARKPAL_ENCRYPTION_KEY":       secret,
 		"LARKPAL_FLUSH_INTERVAL":       spec.Batch.String(),
-		"LARKPAL_RATE_LIMITS":          "off",
+		"LARKPAL_RATE_LIMITS":          cmp.Or(spec.RateLimits, "off"),
 		"LARKPAL_SHUTDOWN_GRACE":       "0s",                           // only a failed trial leaves runs behind
 		"LARKPAL_MAX_USER_CONNECTIONS": strconv.Itoa(spec.Readers + 1), // and the request with the prompt
 	}
@@ -38,7 +39,13 @@ func newLarkPal(ctx context.Context, spec Spec, tokens *generator) (serveFunc, e
 	if err != nil {
 		return nil, err
 	}
-	cfg.Log = slog.Default()
+	if cfg.Log = slog.Default(); spec.LogFile != "" {
+		file, err := os.Create(spec.LogFile) // open for the life of the process
+		if err != nil {
+			return nil, err
+		}
+		cfg.Log = slog.New(slog.NewTextHandler(file, nil))
+	}
 	if spec.ModelURL == "" {
 		cfg.Runtime = scriptedRuntime{tokens: tokens}
 	}

@@ -39,6 +39,9 @@ func bench(ctx context.Context, args []string, out, progress io.Writer) error {
 	if err != nil {
 		return err
 	}
+	if opts.suite == "api" {
+		return benchAPI(ctx, opts, out, progress)
+	}
 	scenarios, err := opts.selected()
 	if err != nil {
 		return err
@@ -65,6 +68,7 @@ type options struct {
 
 	conversations, rate, readers int
 	watchers, idle               int
+	messages                     int
 
 	cpuProfiles, heapProfiles string
 }
@@ -83,6 +87,7 @@ func parseOptions(args []string) (options, error) {
 	flags.IntVar(&o.readers, "readers", 3, "readers of each conversation")
 	flags.IntVar(&o.watchers, "watchers", 2000, "readers of the one conversation in the watchers scenario")
 	flags.IntVar(&o.idle, "idle", 9000, "connections in the idle scenario")
+	flags.IntVar(&o.messages, "messages", 1_000_000, "stored messages of the larger server in the api suite's paging scenario")
 	flags.StringVar(&o.cpuProfiles, "cpuprofile", "", "write each node's CPU profile of each window into this `folder`; skews the figures")
 	flags.StringVar(&o.heapProfiles, "heapprofile", "", "write each node's heap profile of each trial into this `folder`; skews the figures")
 	if err := flags.Parse(args); err != nil {

@@ -85,9 +85,12 @@ func (l *Limiter) Charge(ctx context.Context, caller auth.Caller, header http.He
 	}, nil
 }
 
-// Toll returns what charges a caller for a prompt.
+// Toll returns what charges a caller for a prompt, or for the execution of a workflow.
 func (l *Limiter) Toll(caller auth.Caller, header http.Header) run.Toll {
 	return func(ctx context.Context, options protocol.Options) (func(), error) {
+		if options.Workflow != "" {
+			return l.Charge(ctx, caller, header, Workflow, options.Workflow)
+		}
 		return l.Charge(ctx, caller, header, Chat, cmp.Or(options.Agent, run.DefaultAgent))
 	}
 }

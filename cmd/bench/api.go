@@ -1,0 +1,194 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"text/tabwriter"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	// apiClients is how many connections each send one request after another while CPU is measured.
+	apiClients = 8
+	// pageReads is how often each page is timed.
+	pageReads = 301
+
+	maxGetCost    = 3.0 // times that of /healthz
+	maxPageGrowth = 2.0 // with a hundred times the messages
+)
+
+// apiSuite measures /api/v1 on each database. Its servers log each request and keep
+// the rate limits, as they do by default; the limits are only raised out of reach.
+type apiSuite struct {
+	options
+	table  *tabwriter.Writer
+	missed int
+}
+
+func benchAPI(ctx context.Context, opts options, out, progress io.Writer) error {
+	s := &apiSuite{options: opts, table: tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)}
+	parts := map[string]func(context.Context, string) error{"get": s.measureGet, "paging": s.measurePaging}
+	names, databases := opts.scenarios, opts.servers
+	if names == nil {
+		names = []string{"get", "paging"}
+	}
+	if databases == nil {
+		databases = []string{"sqlite", "cluster"}
+	}
+	for _, name := range names {
+		for _, database := range databases {
+			if parts[name] == nil || database != "sqlite" && database != "cluster" {
+				return errors.New("this suite's scenarios are get and paging, and its servers sqlite and cluster")
+			}
+			fmt.Fprintln(progress, name, "on", database)
+			if err := errors.Join(parts[name](ctx, database), s.table.Flush()); err != nil {
+				return err
+			}
+		}
+	}
+	if s.missed > 0 {
+		fmt.Fprintf(out, "\nFAIL: %d targets missed\n", s.missed)
+		return errMissed
+	}
+	fmt.Fprintln(out, "\nPASS: every target was met")
+	return nil
+}
+
+func (s *apiSuite) verdict(ratio, limit float64) string {
+	if ratio > limit {
+		s.missed++
+		return fmt.Sprintf("%.2f×  MISSED: at most %g×", ratio, limit)
+	}
+	return fmt.Sprintf("%.2f×  met: at most %g×", ratio, limit)
+}
+
+// apiServer is one node with an agent, and an admin's credentials.
+type apiServer struct {
+	deployment
+	*restClient
+	driver, dsn string
+}
+
+// withServer runs use with a server on SQLite, or on a cluster's PostgreSQL and Redis.
+func withServer(ctx context.Context, database string, use func(*apiServer) error) (err error) {
+	ctx, stop := context.WithCancel(ctx)
+	s := &apiServer{deployment: deployment{parts: map[metric]int{}}, driver: "sqlite"}
+	defer func() {
+		stop()
+		err = errors.Join(err, s.close())
+	}()
+	if s.dir, err = os.MkdirTemp("", "larkpal-bench-"); err != nil {
+		return err
+	}
+	s.closers = append(s.closers, func() error { return os.RemoveAll(s.dir) })
+	spec := Spec{Program: programLarkPal, RateLimits: "api=1000000000,person_api=1000000000", LogFile: filepath.Join(s.dir, "log")}
+	if database == "cluster" {
+		if err := s.startStores(&spec); err != nil {
+			return err
+		}
+		s.driver = "pgx"
+	}
+	if s.runNode, err = s.startNode(ctx, "node", cpuRunNode, spec); err != nil {
+		return err
+	}
+	s.dsn = cmp.Or(spec.DatabaseURL, filepath.Join(s.runNode.cmd.Dir, "workspace", "larkpal.db")+"?_pragma=busy_timeout(60000)")
+	if s.restClient, err = newRESTClient(ctx, s.runNode.url); err != nil {
+		return err
+	}
+	return use(s)
+}
+
+// measureGet compares the node's CPU for a request of each kind. The kinds take turns, round after round.
+func (s *apiSuite) measureGet(ctx context.Context, database string) error {
+	return withServer(ctx, database, func(server *apiServer) error {
+		agent := "/api/v1/agents/" + server.agent
+		kinds := []struct{ name, path, credential string }{
+			{"healthz", "/healthz", ""}, {"agent-by-key", agent, server.key}, {"agent-by-token", agent, server.token},
+		}
+		samples := make([]map[metric][]float64, len(kinds))
+		for round := range cmp.Or(s.rounds, 5) {
+			for i, kind := range kinds {
+				profile := ""
+				if s.cpuProfiles != "" && round == 0 {
+					profile = filepath.Join(s.cpuProfiles, database+"."+kind.name+".cpu.prof")
+				}
+				cost, err := s.cpuPerRequest(ctx, server, kind.path, kind.credential, profile)
+				if err != nil {
+					return err
+				}
+				if round == 0 {
+					samples[i] = map[metric][]float64{}
+				}
+				for _, part := range []metric{cpuRunNode, cpuPostgres, cpuRedis} {
+					samples[i][part] = append(samples[i][part], cost[part])
+				}
+			}
+		}
+		fmt.Fprintf(s.table, "\n%s: CPU µs a request\tnode\tPostgreSQL\tRedis\tnode against /healthz\n", database)
+		for i, kind := range kinds {
+			node, verdict := median(samples[i][cpuRunNode]), ""
+			if i > 0 {
+				verdict = s.verdict(node/median(samples[0][cpuRunNode]), maxGetCost)
+			}
+			fmt.Fprintf(s.table, "%s\t%.1f\t%.1f\t%.1f\t%s\n", kind.name, node, median(samples[i][cpuPostgres]), median(samples[i][cpuRedis]), verdict)
+		}
+		return nil
+	})
+}
+
+func (s *apiSuite) cpuPerRequest(ctx context.Context, server *apiServer, path, credential, profile string) (cost figures, err error) {
+	if _, err := server.load(ctx, path, credential, s.warmup/4); err != nil {
+		return nil, err
+	}
+	if profile != "" {
+		if profile, err = filepath.Abs(profile); err != nil {
+			return nil, err
+		}
+		if err := cmp.Or(os.MkdirAll(s.cpuProfiles, 0o755), server.runNode.call("StartCPUProfile", profile, nil)); err != nil {
+			return nil, err
+		}
+		defer func() { err = errors.Join(err, server.runNode.call("StopCPUProfile", none{}, nil)) }()
+	}
+	before, err := readCPU(server.parts)
+	if err != nil {
+		return nil, err
+	}
+	requests, err := server.load(ctx, path, credential, s.duration/2)
+	if err != nil {
+		return nil, err
+	}
+	after, err := readCPU(server.parts)
+	cost = figures{}
+	for part := range server.parts {
+		cost[part] = float64((after.used[part] - before.used[part]).Microseconds()) / float64(requests)
+	}
+	return cost, err
+}
+
+// load sends requests for a while, and returns how many.
+func (s *apiServer) load(ctx context.Context, path, credential string, duration time.Duration) (total int, err error) {
+	var clients errgroup.Group
+	counts, end := make([]int, apiClients), time.Now().Add(duration)
+	for i := range counts {
+		clients.Go(func() error {
+			for ; counts[i] == 0 || time.Now().Before(end); counts[i]++ {
+				if _, err := s.do(ctx, "GET", path, credential, ""); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	err = clients.Wait()
+	for _, n := range counts {
+		total += n
+	}
+	return total, err
+}
