@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/larkpal/larkpal/hub/agent"
+	"github.com/larkpal/larkpal/protocol"
 )
 
 const maxCalls = 128 // in one turn
@@ -45,7 +46,7 @@ func (cs *calls) add(delta callDelta, to agent.Receiver) *failure {
 	c := cs.continuedBy(delta)
 	if c == nil || delta.whole() && c.first.whole() {
 		if len(*cs) == maxCalls {
-			return malformed("the model made more than 128 tool calls at once")
+			return malformed(protocol.Phrasef("the model made more than 128 tool calls at once"))
 		}
 		c = &call{first: delta}
 		*cs = append(*cs, c)
@@ -58,7 +59,7 @@ func (cs *calls) add(delta callDelta, to agent.Receiver) *failure {
 	case c.arguments != nil:
 		c.arguments(piece)
 	case len(c.early)+len(piece) > maxLine:
-		return malformed("the model sent a tool call without a name")
+		return malformed(protocol.Phrasef("the model sent a tool call without a name"))
 	default:
 		c.early = append(c.early, piece...)
 	}

@@ -57,7 +57,7 @@ type Config struct {
 	Path string
 	// Headers are added to each request, and ExtraBody to its fields. Header values count as secrets.
 	Headers   map[string]string
-	ExtraBody map[string]any
+	ExtraBody map[string]json.RawMessage
 	// Transport carries the requests. If it is nil, the client has its own.
 	Transport http.RoundTripper
 
@@ -80,7 +80,7 @@ type Client struct {
 	endpoint     endpoint
 	model        string
 	replay       string
-	extraBody    object
+	extraBody    map[string]json.RawMessage
 	unstreamed   bool
 	dimensions   int
 	retries      int
@@ -210,7 +210,7 @@ func (c *Client) retrying(ctx context.Context, attempt func() *failure) error {
 func (c *Client) attempt(ctx context.Context, body any, patience time.Duration, read func(io.Reader, *watchdog) *failure) *failure {
 	data, err := c.encode(body)
 	if err != nil {
-		return &failure{code: protocol.CodeInternal, summary: "the model's request cannot be encoded", cause: err}
+		return &failure{code: protocol.CodeInternal, summary: protocol.Phrasef("the model's request cannot be encoded"), cause: err}
 	}
 	ctx, dog := watch(ctx, patience)
 	defer dog.stop()
@@ -241,13 +241,9 @@ func (c *Client) encode(body any) ([]byte, error) {
 	if err != nil || len(c.extraBody) == 0 {
 		return data, err
 	}
-	var own map[string]json.RawMessage
-	if err := json.Unmarshal(data, &own); err != nil {
-		return nil, err
-	}
 	fields := maps.Clone(c.extraBody)
-	for name, value := range own {
-		fields[name] = value
+	if err := json.Unmarshal(data, &fields); err != nil {
+		return nil, err
 	}
 	return json.Marshal(fields)
 }

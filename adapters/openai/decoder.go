@@ -65,7 +65,7 @@ func (d *decoder) read(body io.Reader, dog *watchdog) *failure {
 	for {
 		line, err := d.readLine(lines)
 		if errors.Is(err, errLineTooLong) {
-			return malformed("the model sent a line longer than 4 MiB")
+			return malformed(protocol.Phrasef("the model sent a line longer than 4 MiB"))
 		}
 		dog.sawLine()
 		field, value, _ := bytes.Cut(line, []byte(":"))
@@ -116,7 +116,7 @@ func (d *decoder) decode(data []byte, dog *watchdog) *failure {
 	clear(d.chunk.Choices[:cap(d.chunk.Choices)])
 	d.chunk = chunk{Choices: d.chunk.Choices[:0], Model: d.chunk.Model}
 	if err := json.Unmarshal(data, &d.chunk); err != nil {
-		return malformed("the model sent an event that is not a chat completion chunk")
+		return malformed(protocol.Phrasef("the model sent an event that is not a chat completion chunk"))
 	}
 	if d.chunk.Usage != nil {
 		d.reply.Usage = *d.chunk.Usage
@@ -147,7 +147,7 @@ func (d *decoder) readWhole(body io.Reader, dog *watchdog) *failure {
 		if parseComplaint(data).message != "" {
 			return rejection(http.StatusOK, data)
 		}
-		return malformed("the provider did not answer with a chat completion; check the base URL")
+		return malformed(protocol.Phrasef("the provider did not answer with a chat completion; check the base URL"))
 	}
 	d.chunk, d.reply.Usage = whole.chunk, *cmp.Or(whole.Usage, &protocol.Usage{})
 	first := whole.Choices[0]
@@ -199,9 +199,9 @@ func (d *decoder) take(first *choice, dog *watchdog) *failure {
 func (d *decoder) finish(reason string) *failure {
 	switch reason {
 	case "insufficient_system_resource", "aborted", "abort", "error":
-		return &failure{code: protocol.CodeModelUnreachable, summary: "the model gave up on its answer", detail: reason, transient: true}
+		return &failure{code: protocol.CodeModelUnreachable, summary: protocol.Phrasef("the model gave up on its answer"), detail: reason, transient: true}
 	case "content_filter":
-		return &failure{code: protocol.CodeModelParameters, summary: "the provider's content filter stopped the answer"}
+		return &failure{code: protocol.CodeModelParameters, summary: protocol.Phrasef("the provider's content filter stopped the answer")}
 	}
 	d.finished, d.reply.Truncated = true, reason == "length"
 	return nil
@@ -218,6 +218,6 @@ func (d *decoder) end(cause error, stray []byte) *failure {
 	case len(stray) == 0 || d.started || !errors.Is(cause, io.EOF):
 		return cutOff(cause)
 	default:
-		return malformed("the provider did not answer with a stream of chat completions; check the base URL")
+		return malformed(protocol.Phrasef("the provider did not answer with a stream of chat completions; check the base URL"))
 	}
 }

@@ -20,7 +20,7 @@ import (
 // failure is why one attempt failed.
 type failure struct {
 	code    protocol.Code
-	summary string
+	summary protocol.Phrase
 	detail  string // the provider's words, for the user
 	cause   error  // for the log
 
@@ -31,9 +31,9 @@ type failure struct {
 
 // err returns the failure as it leaves the package.
 func (f *failure) err(redact func(string) string) error {
-	public := &protocol.Error{Code: f.code, Message: f.summary}
+	public := protocol.Errorf(f.code, "%v", f.summary)
 	if f.detail != "" {
-		public.Message += fmt.Sprintf(": %.300s", redact(f.detail))
+		public = protocol.Errorf(f.code, "%v: %.300s", f.summary, redact(f.detail))
 	}
 	if f.retryAfter != nil {
 		public.RetryAfter = int(math.Ceil(f.retryAfter.Seconds()))
@@ -55,23 +55,23 @@ func (f *failure) suspectImages() {
 	named := f.code != protocol.CodeModelRateLimit && f.code != protocol.CodeModelKey && saysImages.MatchString(f.detail)
 	if !f.overflow && (refused || named) {
 		f.code, f.transient = protocol.CodeModelParameters, false
-		f.summary = "the model's provider refused this prompt with its images; the model may take only text"
+		f.summary = protocol.Phrasef("the model's provider refused this prompt with its images; the model may take only text")
 	}
 }
 
-func malformed(summary string) *failure {
+func malformed(summary protocol.Phrase) *failure {
 	return &failure{code: protocol.CodeModelResponse, summary: summary}
 }
 
 func cutOff(cause error) *failure {
-	return &failure{code: protocol.CodeModelUnreachable, summary: "the model's answer was cut off", cause: cause, transient: true}
+	return &failure{code: protocol.CodeModelUnreachable, summary: protocol.Phrasef("the model's answer was cut off"), cause: cause, transient: true}
 }
 
 func unreachable(err error) *failure {
 	if err = egress.WithoutURL(err); errors.Is(err, egress.ErrPrivate) {
-		return &failure{code: protocol.CodeModelUnreachable, summary: "the model's provider has a private address, which the operator has not opened to this tenant"}
+		return &failure{code: protocol.CodeModelUnreachable, summary: protocol.Phrasef("the model's provider has a private address, which the operator has not opened to this tenant")}
 	}
-	return &failure{code: protocol.CodeModelUnreachable, summary: "the model's provider cannot be reached", cause: err, transient: true}
+	return &failure{code: protocol.CodeModelUnreachable, summary: protocol.Phrasef("the model's provider cannot be reached"), cause: err, transient: true}
 }
 
 // What providers say, in a complaint's code, type or message.
@@ -94,26 +94,26 @@ func rejection(status int, body []byte) *failure {
 	switch {
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		// Without the provider's words, which may quote part of the key.
-		f.code, f.summary, f.detail = protocol.CodeModelKey, "the model's provider refused the API key", ""
+		f.code, f.summary, f.detail = protocol.CodeModelKey, protocol.Phrasef("the model's provider refused the API key"), ""
 	case status == http.StatusPaymentRequired:
-		f.code, f.summary = protocol.CodeModelKey, "the API key has no credit left"
+		f.code, f.summary = protocol.CodeModelKey, protocol.Phrasef("the API key has no credit left")
 	case status == http.StatusTooManyRequests:
-		f.code, f.summary, f.transient = protocol.CodeModelRateLimit, "the model's rate limit was reached", true
+		f.code, f.summary, f.transient = protocol.CodeModelRateLimit, protocol.Phrasef("the model's rate limit was reached"), true
 	case status == http.StatusRequestEntityTooLarge || c.matches(saysOverflow):
-		f.code, f.summary, f.overflow = protocol.CodeModelParameters, "the request is too long for the model", true
+		f.code, f.summary, f.overflow = protocol.CodeModelParameters, protocol.Phrasef("the request is too long for the model"), true
 	case status == http.StatusNotFound || c.matches(saysNoModel):
-		f.code, f.summary = protocol.CodeModelNotFound, "the model was not found; check its name and the base URL"
+		f.code, f.summary = protocol.CodeModelNotFound, protocol.Phrasef("the model was not found; check its name and the base URL")
 	case status >= 500 || status == http.StatusRequestTimeout:
-		f.code, f.summary, f.transient = protocol.CodeModelUnreachable, "the model's provider is unavailable", true
+		f.code, f.summary, f.transient = protocol.CodeModelUnreachable, protocol.Phrasef("the model's provider is unavailable"), true
 	case status >= 400:
-		f.code, f.summary = protocol.CodeModelParameters, "the model's provider refused the request"
+		f.code, f.summary = protocol.CodeModelParameters, protocol.Phrasef("the model's provider refused the request")
 	case status >= 300:
-		f.code, f.summary = protocol.CodeModelUnreachable, "the model's provider redirected the request; check the base URL"
+		f.code, f.summary = protocol.CodeModelUnreachable, protocol.Phrasef("the model's provider redirected the request; check the base URL")
 	default:
-		f.code, f.summary = protocol.CodeModelResponse, "the model failed"
+		f.code, f.summary = protocol.CodeModelResponse, protocol.Phrasef("the model failed")
 	}
 	if status != http.StatusOK {
-		f.summary += fmt.Sprintf(" (HTTP %d)", status)
+		f.summary = protocol.Phrasef("%v (HTTP %d)", f.summary, status)
 	}
 	return f
 }

@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/larkpal/larkpal/protocol"
 )
 
 // maxAnswer bounds the bytes of an answer that is not streamed. 2,048 long vectors fit.
@@ -126,7 +128,7 @@ func (c *Client) call(ctx context.Context, body object, take func([]byte) bool) 
 			case parseComplaint(data).message != "":
 				return rejection(http.StatusOK, data)
 			default:
-				return malformed("the provider's answer is not what this type of model gives; check the base URL")
+				return malformed(protocol.Phrasef("the provider's answer is not what this type of model gives; check the base URL"))
 			}
 		})
 	})
@@ -138,7 +140,7 @@ func readWhole(answer io.Reader) ([]byte, *failure) {
 	case err != nil:
 		return nil, cutOff(err)
 	case len(data) > maxAnswer:
-		return nil, malformed("the model's answer is longer than 256 MiB")
+		return nil, malformed(protocol.Phrasef("the model's answer is longer than 256 MiB"))
 	}
 	return data, nil
 }

@@ -42,7 +42,7 @@ func (w *watchdog) endWithin(d time.Duration) { w.progress.Reset(d) }
 // explain replaces a failure that the watchdog itself caused.
 func (w *watchdog) explain(f *failure) *failure {
 	if f != nil && errors.Is(context.Cause(w.ctx), errStalled) {
-		return &failure{code: protocol.CodeModelUnreachable, summary: "the model stopped responding"}
+		return &failure{code: protocol.CodeModelUnreachable, summary: protocol.Phrasef("the model stopped responding")}
 	}
 	return f
 }

@@ -77,6 +77,12 @@ func Start(t testing.TB, answer Script, variables ...string) *Node {
 // Serve is Start with a Config, such as that of a Node that has stopped.
 func Serve(t testing.TB, cfg larkpal.Config) *Node {
 	t.Helper()
+	return ServeThrough(t, cfg, func(l net.Listener) net.Listener { return l })
+}
+
+// ServeThrough is Serve on what wrap makes of the listener.
+func ServeThrough(t testing.TB, cfg larkpal.Config, wrap func(net.Listener) net.Listener) *Node {
+	t.Helper()
 	n := &Node{T: t, Config: cfg, Log: new(Log)}
 	cfg.Log = slog.New(slog.NewTextHandler(n.Log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	server, err := larkpal.New(t.Context(), cfg)
@@ -89,7 +95,7 @@ func Serve(t testing.TB, cfg larkpal.Config) *Node {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	served := make(chan error)
-	go func() { served <- server.Serve(ctx, listener) }()
+	go func() { served <- server.Serve(ctx, wrap(listener)) }()
 	n.URL, n.Stop = "http://"+listener.Addr().String(), sync.OnceFunc(func() {
 		cancel()
 		if err := <-served; err != nil {

@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/larkpal/larkpal/adapters/openai/openaitest"
 	"github.com/larkpal/larkpal/http/chattest"
@@ -265,4 +267,38 @@ func TestChatKeepsToWhatTheModelSupports(t *testing.T) {
 	if last := whole.Requests()[len(whole.Requests())-1]; refused.Load() != 1 || !strings.Contains(string(last.Body), `"max_completion_tokens":99`) {
 		t.Errorf("after %d refusals it sent %s", refused.Load(), last.Body)
 	}
+}
+
+// agentsLateListener has the server's write timeout pass before each request is handled.
+type agentsLateListener struct{ net.Listener }
+
+func (l agentsLateListener) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	return &agentsLateConn{Conn: conn}, err
+}
+
+type agentsLateConn struct {
+	net.Conn
+	timed atomic.Bool
+}
+
+func (c *agentsLateConn) SetWriteDeadline(at time.Time) error {
+	if !c.timed.Swap(true) {
+		at = time.Unix(1, 0)
+	}
+	return c.Conn.SetWriteDeadline(at)
+}
+
+func TestChatOutlastsTheWriteTimeout(t *testing.T) {
+	t.Parallel()
+	node := servertest.Start(t, nil)
+	admin := node.Admin("default")
+	chat := agentsChat(agentsPublish(admin, modelsScripted(t, modelsHello).URL, "", ""))
+	node.Stop()
+
+	late := admin.At(servertest.ServeThrough(t, node.Config, func(l net.Listener) net.Listener { return agentsLateListener{l} }).URL)
+	if r, err := late.Try("GET", agentsPath, nil); err == nil {
+		t.Fatalf("an ordinary request got %v", r)
+	}
+	late.Do("POST", chat, `{"message":"hi"}`).WantData(`{"content":"Hello!"}`)
 }

@@ -19,17 +19,31 @@ type providerView struct {
 }
 
 type modelView struct {
-	ID           string  `json:"id"`
-	ProviderID   *string `json:"provider_id" doc:"Null for the environment's model."`
-	ProviderName string  `json:"provider_name"`
+	ID         string  `json:"id"`
+	ProviderID *string `json:"provider_id" doc:"Null for the environment's model."`
 	model.Spec
-	Stream    bool   `json:"supports_stream"`
-	ToolCall  bool   `json:"supports_tool_call"`
-	Vision    bool   `json:"supports_vision"`
-	ReadOnly  bool   `json:"read_only"`
 	Status    string `json:"status"`
 	CreatedAt Time   `json:"created_at" nullable:"true"`
 	UpdatedAt Time   `json:"updated_at" nullable:"true"`
+}
+
+func newModelView(m *model.Model) modelView {
+	view := modelView{ID: m.ID, Spec: m.Spec, Status: m.Status, CreatedAt: Time(m.CreatedAt), UpdatedAt: Time(m.UpdatedAt)}
+	if m.Parent != "" {
+		view.ProviderID = &m.Parent
+	}
+	return view
+}
+
+// availableModelView is a model among those of all providers. Were its flags in
+// modelView, a write would ignore them there instead of pointing to the config.
+type availableModelView struct {
+	modelView
+	ProviderName string `json:"provider_name"`
+	Stream       bool   `json:"supports_stream"`
+	ToolCall     bool   `json:"supports_tool_call"`
+	Vision       bool   `json:"supports_vision"`
+	ReadOnly     bool   `json:"read_only"`
 }
 
 type modelTestView struct {
@@ -71,7 +85,8 @@ func (a *API) AddModels(registry *model.Registry) {
 	Resource[model.Spec, *model.Model, modelView]{
 		Path: "/model-providers/{provider_id}/models/{model_id}", Name: "Model", Noun: "model of a provider", Listing: listing,
 		Codes:   []protocol.Code{protocol.CodeProviderNotFound, protocol.CodeModelNotFound, protocol.CodeModelParameters},
-		Service: registry.Models, View: routes.view,
+		Service: registry.Models,
+		View:    func(_ context.Context, _ *Request, m *model.Model) (modelView, error) { return newModelView(m), nil },
 	}.Add(a)
 	HandleList(a, Op{Method: http.MethodGet, Path: "/models", ID: "listAllModels", Summary: "List the models of all providers"}, listing, routes.list)
 	Handle(a, Op{
@@ -82,28 +97,23 @@ func (a *API) AddModels(registry *model.Registry) {
 
 type modelRoutes struct{ *model.Registry }
 
-func (routes modelRoutes) view(ctx context.Context, r *Request, m *model.Model) (modelView, error) {
-	view := modelView{
-		ID: m.ID, ProviderName: environmentProvider, Spec: m.Spec, ReadOnly: m.ID == model.DefaultID,
-		Stream: *m.Config.Stream, ToolCall: *m.Config.ToolCall, Vision: m.Config.Vision,
-		Status: m.Status, CreatedAt: Time(m.CreatedAt), UpdatedAt: Time(m.UpdatedAt),
-	}
-	if view.ReadOnly {
-		return view, nil
-	}
-	provider, err := routes.Providers.Get(ctx, r.Scope(), m.Parent)
-	if err == nil {
-		view.ProviderID, view.ProviderName = &provider.ID, provider.Spec.Name
-	}
-	return view, err
-}
-
-func (routes modelRoutes) list(ctx context.Context, r *Request, q catalog.Query) (catalog.Page[modelView], error) {
+func (routes modelRoutes) list(ctx context.Context, r *Request, q catalog.Query) (catalog.Page[availableModelView], error) {
 	found, err := routes.List(ctx, r.Caller.TenantKey, q)
 	if err != nil {
-		return catalog.Page[modelView]{}, err
+		return catalog.Page[availableModelView]{}, err
 	}
-	return catalog.MapPage(found, func(m *model.Model) (modelView, error) { return routes.view(ctx, r, m) })
+	providers := map[string]string{"": environmentProvider}
+	return catalog.MapPage(found, func(m *model.Model) (availableModelView, error) {
+		if providers[m.Parent] == "" {
+			provider, err := routes.Providers.Get(ctx, r.Scope(), m.Parent)
+			if err != nil {
+				return availableModelView{}, err
+			}
+			providers[m.Parent] = provider.Spec.Name
+		}
+		can := m.Config
+		return availableModelView{newModelView(m), providers[m.Parent], *can.Stream, *can.ToolCall, can.Vision, m.ID == model.DefaultID}, nil
+	})
 }
 
 func (routes modelRoutes) test(ctx context.Context, r *Request, _ None) (_ modelTestView, err error) {

@@ -67,7 +67,8 @@ func TestProvidersAndModels(t *testing.T) {
 			t.Errorf("the provider got %q on %d connections", got, server.Connections())
 		}
 
-		admin.Do("PATCH", provider+"/models/"+id, `{"config":{"supports_vision":false}}`).WantData(`{"supports_vision":false,"supports_stream":true}`)
+		admin.Do("PATCH", provider+"/models/"+id, `{"config":{"supports_vision":false}}`).WantData(`{"config":{"supports_vision":false,"supports_stream":true}}`)
+		admin.Do("PATCH", provider+"/models/"+id, `{"supports_vision":true}`).WantError(400, 10000)
 		admin.Do("PATCH", provider+"/models/"+id, `{"type":"image"}`).WantError(400, 60007)
 		admin.Do("PATCH", provider+"/models/"+id, `{"max_output_tokens":200000}`).WantError(400, 60007)
 		admin.Do("PATCH", provider+"/models/"+embedder, `{"model_id":"another"}`).WantError(400, 60007)

@@ -4,6 +4,7 @@ package model
 
 import (
 	"cmp"
+	"encoding/json"
 	"strings"
 
 	"github.com/larkpal/larkpal/hub/agent"
@@ -57,10 +58,10 @@ type Config struct {
 	ToolCall *bool `json:"supports_tool_call" required:"false" doc:"True by default for a chat model."`
 	Vision   bool  `json:"supports_vision" required:"false"`
 
-	ReasoningReplay string         `json:"reasoning_replay,omitempty" enum:"tools,always,never" doc:"When earlier reasoning is sent back."`
-	Dimensions      int            `json:"dimensions,omitempty" minimum:"1" maximum:"16000" doc:"Asked of an embedding model that offers several."`
-	BatchSize       int            `json:"batch_size,omitempty" minimum:"1" maximum:"2048" doc:"Texts in one request for embeddings; 10 by default."`
-	ExtraBody       map[string]any `json:"extra_body,omitempty" doc:"Fields added to each request, such as enable_thinking."`
+	ReasoningReplay string                     `json:"reasoning_replay,omitempty" enum:"tools,always,never" doc:"When earlier reasoning is sent back."`
+	Dimensions      int                        `json:"dimensions,omitempty" minimum:"1" maximum:"16000" doc:"Asked of an embedding model that offers several."`
+	BatchSize       int                        `json:"batch_size,omitempty" minimum:"1" maximum:"2048" doc:"Texts in one request for embeddings; 10 by default."`
+	ExtraBody       map[string]json.RawMessage `json:"extra_body,omitempty" doc:"Fields added to each request, such as enable_thinking."`
 }
 
 // Index implements [catalog.Spec].

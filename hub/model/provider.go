@@ -11,6 +11,8 @@ import (
 	"unicode"
 
 	"github.com/larkpal/larkpal/hub/catalog"
+	"github.com/larkpal/larkpal/hub/tool/httpcall"
+	"github.com/larkpal/larkpal/hub/tool/secret"
 	"github.com/larkpal/larkpal/protocol"
 )
 
@@ -60,11 +62,9 @@ func (s ProviderSpec) Index() catalog.Index {
 }
 
 // MapSecrets implements [catalog.Secretive].
-func (s *ProviderSpec) MapSecrets(replace func(field, value string) string) {
+func (s *ProviderSpec) MapSecrets(replace secret.Replace) {
 	s.Config.APIKey = replace("config.api_key", s.Config.APIKey)
-	for name, value := range s.Config.Headers {
-		s.Config.Headers[name] = replace("config.headers."+name, value)
-	}
+	secret.MapValues("config.headers", s.Config.Headers, replace)
 }
 
 var headerName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,100}$`)
@@ -111,25 +111,6 @@ func baseURL(providerType, given string) (string, error) {
 	return u.String(), nil
 }
 
-// checkMove refuses to send a stored secret to another place than it was given for.
-func (s *ProviderSpec) checkMove(from ProviderSpec) (err error) {
-	if origin(s.Config.BaseURL) == origin(from.Config.BaseURL) {
-		return nil
-	}
-	s.MapSecrets(func(field, value string) string {
-		if value == catalog.Masked {
-			err = protocol.Errorf(protocol.CodeInvalid, "%s must be given again when the host changes", field).At(field, nil)
-		}
-		return value
-	})
-	return err
-}
-
-func origin(settled string) string {
-	u, _ := url.Parse(settled)
-	return strings.ToLower(u.Scheme + "://" + u.Host)
-}
-
 // Providers keeps providers. Deleting one deletes its models, unless any is in use.
 type Providers struct {
 	catalog.Collection[ProviderSpec, struct{}]
@@ -150,9 +131,9 @@ func (p Providers) Update(ctx context.Context, in catalog.Scope, id string, edit
 		if e.Spec, err = edit(before); err != nil {
 			return err
 		}
-		if err := e.Spec.settle(); err != nil {
+		if err := e.Spec.settle(); err != nil || httpcall.Origin(e.Spec.Config.BaseURL) == httpcall.Origin(before.Config.BaseURL) {
 			return err
 		}
-		return e.Spec.checkMove(before)
+		return secret.RequireAnew(&e.Spec)
 	})
 }
