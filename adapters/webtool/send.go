@@ -2,6 +2,7 @@
 package webtool
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"mime"
 	"net/http"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/htmlindex"
 
@@ -68,6 +70,9 @@ func send(ctx context.Context, client *http.Client, r httpcall.Request) (answer,
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxBody))
 	if err != nil {
 		return answer{}, tool.Transient(err)
+	}
+	if len(body) == maxBody {
+		body = bytes.TrimRightFunc(body, func(r rune) bool { return r == utf8.RuneError }) // half a character would make it look like another charset
 	}
 	mediaType, parameters, err := mime.ParseMediaType(response.Header.Get("Content-Type"))
 	if err != nil {

@@ -10,16 +10,19 @@ import (
 
 const (
 	// maxBits bounds a fraction's parts, and with that the time of each step.
-	maxBits = 1 << 14
+	maxBits = 1 << 12
 	// shownDigits is how many a float64 can be trusted with.
 	shownDigits = 15
+	// epsilon is a relative error of a float's last two bits.
+	epsilon = 4e-16
 )
 
 var (
 	constants = map[string]float64{"pi": math.Pi, "e": math.E}
 	functions = map[string]func(float64) float64{
 		"sqrt": math.Sqrt, "exp": math.Exp, "ln": math.Log, "log10": math.Log10, "log2": math.Log2,
-		"sin": math.Sin, "cos": math.Cos, "tan": math.Tan, "asin": math.Asin, "acos": math.Acos, "atan": math.Atan,
+		"sin": sin, "cos": cos, "tan": func(x float64) float64 { return sin(x) / cos(x) },
+		"asin": math.Asin, "acos": math.Acos, "atan": math.Atan,
 	}
 )
 
@@ -41,18 +44,34 @@ func (p *parser) apply(operator string, a, b *big.Rat) *big.Rat {
 	default:
 		z.Sub(a, z.Mul(b, floor(z.Quo(a, b))))
 	}
-	if bits(z) > maxBits {
-		return p.approximate(float(z))
+	return p.shorten(z)
+}
+
+// shorten rounds a fraction whose parts have grown too long.
+func (p *parser) shorten(x *big.Rat) *big.Rat {
+	const precision = 256
+	if max(x.Num().BitLen(), x.Denom().BitLen()) <= maxBits {
+		return x
 	}
-	return z
+	rounded := new(big.Float).SetPrec(precision).SetRat(x)
+	if magnitude := rounded.MantExp(nil); max(magnitude, -magnitude) > maxBits {
+		return p.fail(protocol.Phrasef("a number in it is too large or too small"))
+	}
+	p.inexact = true
+	x, _ = rounded.Rat(nil)
+	return x
 }
 
 func (p *parser) power(base, exponent *big.Rat) *big.Rat {
-	if !exponent.IsInt() || math.Abs(float(exponent))*float64(bits(base)) > maxBits {
+	if !exponent.IsInt() || !exponent.Num().IsInt64() {
 		return p.approximate(math.Pow(float(base), float(exponent)))
 	}
-	n := new(big.Int).Abs(exponent.Num())
-	z := new(big.Rat).SetFrac(new(big.Int).Exp(base.Num(), n, nil), new(big.Int).Exp(base.Denom(), n, nil))
+	z, n := big.NewRat(1, 1), new(big.Int).Abs(exponent.Num())
+	for i := n.BitLen() - 1; i >= 0; i-- {
+		if z = p.apply("*", z, z); n.Bit(i) == 1 {
+			z = p.apply("*", z, base)
+		}
+	}
 	if exponent.Sign() < 0 {
 		return p.apply("/", big.NewRat(1, 1), z)
 	}
@@ -90,7 +109,7 @@ func (p *parser) approximate(f float64) *big.Rat {
 		return p.fail(protocol.Phrasef("it has no real value, or one that is too large"))
 	}
 	p.inexact = true
-	if whole := math.Round(f); math.Abs(f-whole) <= 4e-16*math.Abs(whole) {
+	if whole := math.Round(f); math.Abs(f-whole) <= epsilon*math.Abs(whole) {
 		f = whole
 	}
 	return new(big.Rat).SetFloat64(f)
@@ -108,6 +127,17 @@ func (p *parser) format(x *big.Rat) string {
 	return new(big.Float).SetRat(x).Text('g', shownDigits)
 }
 
+func sin(x float64) float64 { return significant(math.Sin(x), x) }
+func cos(x float64) float64 { return significant(math.Cos(x), x) }
+
+// significant makes 0 of a result that is only the rounding error in x, as sin(pi) is.
+func significant(result, x float64) float64 {
+	if math.Abs(result) < min(epsilon*math.Abs(x), 1e-12) {
+		return 0
+	}
+	return result
+}
+
 func floor(x *big.Rat) *big.Rat { return new(big.Rat).SetInt(new(big.Int).Div(x.Num(), x.Denom())) }
 
 // round takes halves away from zero.
@@ -115,8 +145,6 @@ func round(x *big.Rat) *big.Rat {
 	rounded, _ := new(big.Rat).SetString(x.FloatString(0))
 	return rounded
 }
-
-func bits(x *big.Rat) int { return max(x.Num().BitLen(), x.Denom().BitLen()) }
 
 func float(x *big.Rat) float64 {
 	f, _ := x.Float64()

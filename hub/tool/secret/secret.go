@@ -13,7 +13,7 @@ import (
 // Replace is the function that [catalog.Secretive] is given.
 type Replace = func(field, value string) string
 
-var credential = regexp.MustCompile(`(?i)auth(?:$|[^o]|oriz)|cookie|credential|jwt|key(?:$|[^w])|pass|pwd|secret|session|sig(?:n|nature)?(?:$|[^a-z])|token(?:$|[^s])`)
+var credential = regexp.MustCompile(`(?i)auth(?:$|[^o]|oriz)|cookie|credential|jwt|key(?:$|[^w])|pass(?:$|[^a-z]|w|phrase)|pwd|secret|session|signature|(?:^|[^a-z])sign?(?:$|[^a-z])|token(?:$|[^s])`)
 
 // IsCredential reports whether a header, variable or query parameter is named like a credential.
 func IsCredential(name string) bool { return credential.MatchString(name) }
