@@ -30,7 +30,7 @@ type chatAttachment struct {
 
 type chatAnswerView struct {
 	Message string `json:"message_id"`
-	messageView
+	MessageView
 }
 
 // AddChat adds the route that sends a message to an agent.

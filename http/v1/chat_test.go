@@ -116,6 +116,12 @@ func TestChatIsAnOrdinaryRun(t *testing.T) {
 
 		answer := here.Do("POST", chat, `{"message":"你好，我想咨询一下产品价格","stream":false}`).Want(200).
 			WantData(`{"role":"assistant","content":"Hello!","tool_calls":[],"usage":{"prompt_tokens":520,"completion_tokens":45,"total_tokens":565}}`)
+		described := here.Do("GET", "/api/v1/openapi.json", nil).JSON
+		for field := range answer.Data("").(chattest.Object) {
+			if chattest.Dig(described, "components.schemas.ChatAnswer.properties."+field) == nil {
+				t.Errorf("the OpenAPI document lacks the answer's %s", field)
+			}
+		}
 		conversation := answer.Data("conversation_id").(string)
 		if id := socket.Until("chat.end").Text("message_id"); id != answer.Data("message_id") || here.Answers(conversation)[0].ID != id {
 			t.Errorf("the socket's %s is not in %v", id, answer)

@@ -123,18 +123,18 @@ func (c conversationRoutes) remove(ctx context.Context, r *Request, _ None) (Non
 	return None{}, c.runs.DeleteConversation(ctx, r.Caller.User(), found.ID)
 }
 
-func (c conversationRoutes) listMessages(ctx context.Context, r *Request, q catalog.Query) (catalog.Page[messageView], error) {
+func (c conversationRoutes) listMessages(ctx context.Context, r *Request, q catalog.Query) (catalog.Page[MessageView], error) {
 	found, err := c.history.MessagePage(ctx, r.Caller.User(), r.Var("conversation_id"), q)
 	if err != nil {
-		return catalog.Page[messageView]{}, err
+		return catalog.Page[MessageView]{}, err
 	}
-	return catalog.MapPage(found, func(m run.Message) (messageView, error) { return newMessageView(m.Run, m.Role), nil })
+	return catalog.MapPage(found, func(m run.Message) (MessageView, error) { return newMessageView(m.Run, m.Role), nil })
 }
 
-func (c conversationRoutes) getMessage(ctx context.Context, r *Request, _ None) (messageView, error) {
+func (c conversationRoutes) getMessage(ctx context.Context, r *Request, _ None) (MessageView, error) {
 	m, err := c.history.Message(ctx, r.Caller.User(), r.Var("conversation_id"), r.Var("message_id"))
 	if err != nil {
-		return messageView{}, err
+		return MessageView{}, err
 	}
 	return newMessageView(m.Run, m.Role), nil
 }

@@ -6,8 +6,8 @@ import (
 	"github.com/larkpal/larkpal/protocol"
 )
 
-// messageView is a run's prompt or its answer.
-type messageView struct {
+// MessageView is a run's prompt or its answer. It is exported because a schema leaves out what is embedded otherwise.
+type MessageView struct {
 	ID           string                `json:"id"`
 	Conversation string                `json:"conversation_id"`
 	Run          string                `json:"run_id"`
@@ -29,8 +29,8 @@ type messageView struct {
 	Error     *protocol.Error         `json:"error,omitempty"`
 }
 
-func newMessageView(r *protocol.Run, role protocol.Role) messageView {
-	m := messageView{ID: protocol.MessageID(r.ID, role), Conversation: r.Conversation, Run: r.ID, Role: role, Channel: r.Prompt.Channel, Status: r.Status}
+func newMessageView(r *protocol.Run, role protocol.Role) MessageView {
+	m := MessageView{ID: protocol.MessageID(r.ID, role), Conversation: r.Conversation, Run: r.ID, Role: role, Channel: r.Prompt.Channel, Status: r.Status}
 	if agent := r.Prompt.Options.Agent; agent != "" {
 		m.Agent = &agent
 	}

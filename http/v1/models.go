@@ -18,7 +18,8 @@ type providerView struct {
 	ModelCount int `json:"model_count"`
 }
 
-type modelView struct {
+// ModelView is a model. Like [MessageView], it is exported to be embedded.
+type ModelView struct {
 	ID         string  `json:"id"`
 	ProviderID *string `json:"provider_id" doc:"Null for the environment's model."`
 	model.Spec
@@ -27,8 +28,8 @@ type modelView struct {
 	UpdatedAt Time   `json:"updated_at" nullable:"true"`
 }
 
-func newModelView(m *model.Model) modelView {
-	view := modelView{ID: m.ID, Spec: m.Spec, Status: m.Status, CreatedAt: Time(m.CreatedAt), UpdatedAt: Time(m.UpdatedAt)}
+func newModelView(m *model.Model) ModelView {
+	view := ModelView{ID: m.ID, Spec: m.Spec, Status: m.Status, CreatedAt: Time(m.CreatedAt), UpdatedAt: Time(m.UpdatedAt)}
 	if m.Parent != "" {
 		view.ProviderID = &m.Parent
 	}
@@ -36,9 +37,9 @@ func newModelView(m *model.Model) modelView {
 }
 
 // availableModelView is a model among those of all providers. Were its flags in
-// modelView, a write would ignore them there instead of pointing to the config.
+// ModelView, a write would ignore them there instead of pointing to the config.
 type availableModelView struct {
-	modelView
+	ModelView
 	ProviderName string `json:"provider_name"`
 	Stream       bool   `json:"supports_stream"`
 	ToolCall     bool   `json:"supports_tool_call"`
@@ -82,11 +83,11 @@ func (a *API) AddModels(registry *model.Registry) {
 		Sorts:   []string{catalog.ByCreation, catalog.ByUpdate, "model_id", catalog.ByDisplayName, catalog.ByType},
 		Renames: map[string]string{"model_id": catalog.ByName}, PageSize: maxPageSize,
 	}
-	Resource[model.Spec, *model.Model, modelView]{
+	Resource[model.Spec, *model.Model, ModelView]{
 		Path: "/model-providers/{provider_id}/models/{model_id}", Name: "Model", Noun: "model of a provider", Listing: listing,
 		Codes:   []protocol.Code{protocol.CodeProviderNotFound, protocol.CodeModelNotFound, protocol.CodeModelParameters},
 		Service: registry.Models,
-		View:    func(_ context.Context, _ *Request, m *model.Model) (modelView, error) { return newModelView(m), nil },
+		View:    func(_ context.Context, _ *Request, m *model.Model) (ModelView, error) { return newModelView(m), nil },
 	}.Add(a)
 	HandleList(a, Op{Method: http.MethodGet, Path: "/models", ID: "listAllModels", Summary: "List the models of all providers"}, listing, routes.list)
 	Handle(a, Op{
