@@ -71,7 +71,8 @@ func (s *Store) MessagePage(ctx context.Context, user protocol.User, conversatio
 	}
 	var history transcript
 	if history.turns = int(c.Turns); c.ActiveRun.Valid {
-		history.queued, err = all[int](q, `SELECT turn FROM open_runs WHERE conversation_id = ? AND owner IS NULL AND turn <= ? ORDER BY turn`, c.ID, c.Turns)
+		history.queued, err = all[int](q, `
+			SELECT turn FROM open_runs WHERE conversation_id = ? AND turn <= ? AND (SELECT status FROM runs WHERE id = run_id) = 'queued' ORDER BY turn`, c.ID, c.Turns)
 	}
 	page.Total = history.before(history.turns + 1)
 	from, to := query.Offset(), min(query.Offset()+query.Size, page.Total)

@@ -43,11 +43,19 @@ func (r resourceRow) record() (*catalog.Record, error) {
 
 // Resource implements [catalog.Store].
 func (s *Store) Resource(ctx context.Context, tenant, kind, id string) (*catalog.Record, error) {
-	row, err := one[resourceRow](s.read(ctx), `SELECT `+resources.columns+` FROM resources WHERE id = ? AND tenant = ? AND kind = ?`, id, tenant, kind)
-	if row == nil {
+	record, err := s.recent.get(id, func() (*catalog.Record, error) {
+		row := resourceRow{ID: id}
+		found, err := s.lookUp(ctx, `SELECT tenant, kind, parent_id, status, revision, created_at, updated_at, spec, state, sealed FROM resources WHERE id = ?`, []any{id},
+			&row.Tenant, &row.Kind, &row.Parent, &row.Status, &row.Revision, (*int64)(&row.CreatedAt), (*int64)(&row.UpdatedAt), &row.Spec, &row.State, &row.Sealed)
+		if !found {
+			return nil, err
+		}
+		return row.record()
+	})
+	if record == nil || record.Tenant != tenant || record.Kind != kind {
 		return nil, err
 	}
-	return row.record()
+	return record, nil
 }
 
 // Resources implements [catalog.Store].
@@ -68,6 +76,9 @@ func (s *Store) Resources(ctx context.Context, tenant, kind, parent string, quer
 
 // SaveResource implements [catalog.Store].
 func (s *Store) SaveResource(ctx context.Context, r *catalog.Record, index catalog.Index) error {
+	if r.Revision > 0 {
+		defer s.recent.outwait()
+	}
 	saved, err := transact(ctx, s, func(q session) (*resourceRow, error) {
 		if err := q.checkResource(r, index); err != nil {
 			return nil, err
@@ -138,6 +149,7 @@ func (q session) setUses(user string, uses []catalog.Use) error {
 // DeleteResource implements [catalog.Store].
 func (s *Store) DeleteResource(ctx context.Context, id string, maxUsers int) ([]catalog.User, error) {
 	const family = `SELECT id FROM resources WHERE id = ? OR parent_id = ?`
+	defer s.recent.outwait()
 	return transact(ctx, s, func(q session) ([]catalog.User, error) {
 		if _, err := all[string](q, family+` {lock}`, id, id); err != nil {
 			return nil, err

@@ -57,6 +57,7 @@ func OpenSQLite(ctx context.Context, path string) (*Store, error) {
 	s, err := open(ctx, dialect{
 		goose:    goose.DialectSQLite3,
 		macros:   strings.NewReplacer("{now}", "larkpal_now()", "{lock}", "", "{try lock}", ""), // a transaction locks the whole file
+		local:    true,
 		bind:     sqlx.QUESTION,
 		collided: func(error) bool { return false },
 	}, writer, reader)

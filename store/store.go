@@ -37,6 +37,8 @@ type Store struct {
 	// leases it has connections of its own, so that busy users cannot make a node look dead.
 	upkeep   *Store
 	expanded sync.Map // query as written → query as sent
+	prepared sync.Map // query as written → *sql.Stmt of the reader
+	recent   recentReads
 }
 
 var _ run.Store = (*Store)(nil)
@@ -47,7 +49,9 @@ type dialect struct {
 	gooseOptions []goose.ProviderOption
 	macros       *strings.Replacer
 	bind         int
-	collided     func(error) bool // whether a failed transaction is worth repeating
+	// local says that the database is in this process, where a lookup is over sooner than it could be cancelled.
+	local    bool
+	collided func(error) bool // whether a failed transaction is worth repeating
 }
 
 func newStore(d dialect, writer, reader *sql.DB) *Store {
@@ -168,6 +172,29 @@ func one[T any](q session, query string, args ...any) (*T, error) {
 		return nil, err
 	}
 	return &rows[0], nil
+}
+
+// lookUp reads one row by its key, and reports whether there is one. It is for the few
+// queries that are hot enough to be kept prepared, and to be scanned without reflection.
+func (s *Store) lookUp(ctx context.Context, query string, args []any, into ...any) (found bool, err error) {
+	if s.dialect.local {
+		ctx = context.WithoutCancel(ctx)
+	}
+	statement, ok := s.prepared.Load(query)
+	if !ok {
+		fresh, err := s.reader.PrepareContext(ctx, s.read(ctx).expand(query))
+		if err != nil {
+			return false, unavailable(err)
+		}
+		if statement, ok = s.prepared.LoadOrStore(query, fresh); ok {
+			fresh.Close()
+		}
+	}
+	err = statement.(*sql.Stmt).QueryRowContext(ctx, args...).Scan(into...)
+	if errors.Is(err, sql.ErrNoRows) {
+		return false, nil
+	}
+	return err == nil, unavailable(err)
 }
 
 func (q session) now() (micros, error) {

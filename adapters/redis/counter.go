@@ -20,17 +20,18 @@ var (
 	uncountScript = goredis.NewScript(uncountSource)
 )
 
-// Count adds one to a count that all nodes share, if it is below most. A count lasts for a period from its first use.
-func (b *Broker) Count(ctx context.Context, name string, most int, period time.Duration) (counted bool, used int, left time.Duration, err error) {
-	reply, err := b.runOnCount(ctx, countScript, name, most, period.Milliseconds())
+// Count adds n to a count that all nodes share, or as much as keeps it within most.
+// A count lasts for a period from its first use.
+func (b *Broker) Count(ctx context.Context, name string, n, most int, period time.Duration) (added, used int, left time.Duration, err error) {
+	reply, err := b.runOnCount(ctx, countScript, name, n, most, period.Milliseconds())
 	if err != nil {
-		return false, 0, 0, err
+		return 0, 0, 0, err
 	}
 	numbers, err := reply.Int64Slice()
 	if err != nil {
-		return false, 0, 0, err
+		return 0, 0, 0, err
 	}
-	return numbers[0] == 1, int(numbers[1]), time.Duration(numbers[2]) * time.Millisecond, nil
+	return int(numbers[0]), int(numbers[1]), time.Duration(numbers[2]) * time.Millisecond, nil
 }
 
 // Uncount takes one off a count that still lasts.

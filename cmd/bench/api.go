@@ -8,6 +8,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
+	"sync/atomic"
 	"text/tabwriter"
 	"time"
 
@@ -17,12 +19,17 @@ import (
 const (
 	// apiClients is how many connections each send one request after another while CPU is measured.
 	apiClients = 8
+	// crowdSize is enough agents that none is read again while the node still has it.
+	crowdSize = 500
 	// pageReads is how often each page is timed.
 	pageReads = 301
 
 	maxGetCost    = 3.0 // times that of /healthz
 	maxPageGrowth = 2.0 // with a hundred times the messages
 )
+
+// apiDatabases are what a node can run on. Only a cluster has Redis, where it then keeps the rate limits.
+var apiDatabases = []string{"sqlite", "postgres", "cluster"}
 
 // apiSuite measures /api/v1 on each database. Its servers log each request and keep
 // the rate limits, as they do by default; the limits are only raised out of reach.
@@ -40,12 +47,12 @@ func benchAPI(ctx context.Context, opts options, out, progress io.Writer) error 
 		names = []string{"get", "paging"}
 	}
 	if databases == nil {
-		databases = []string{"sqlite", "cluster"}
+		databases = apiDatabases
 	}
 	for _, name := range names {
 		for _, database := range databases {
-			if parts[name] == nil || database != "sqlite" && database != "cluster" {
-				return errors.New("this suite's scenarios are get and paging, and its servers sqlite and cluster")
+			if parts[name] == nil || !slices.Contains(apiDatabases, database) {
+				return errors.New("this suite's scenarios are get and paging, and its servers sqlite, postgres and cluster")
 			}
 			fmt.Fprintln(progress, name, "on", database)
 			if err := errors.Join(parts[name](ctx, database), s.table.Flush()); err != nil {
@@ -62,6 +69,9 @@ func benchAPI(ctx context.Context, opts options, out, progress io.Writer) error 
 }
 
 func (s *apiSuite) verdict(ratio, limit float64) string {
+	if limit == 0 {
+		return fmt.Sprintf("%.2f×", ratio)
+	}
 	if ratio > limit {
 		s.missed++
 		return fmt.Sprintf("%.2f×  MISSED: at most %g×", ratio, limit)
@@ -76,7 +86,7 @@ type apiServer struct {
 	driver, dsn string
 }
 
-// withServer runs use with a server on SQLite, or on a cluster's PostgreSQL and Redis.
+// withServer runs use with a server on one of apiDatabases.
 func withServer(ctx context.Context, database string, use func(*apiServer) error) (err error) {
 	ctx, stop := context.WithCancel(ctx)
 	s := &apiServer{deployment: deployment{parts: map[metric]int{}}, driver: "sqlite"}
@@ -89,11 +99,13 @@ func withServer(ctx context.Context, database string, use func(*apiServer) error
 	}
 	s.closers = append(s.closers, func() error { return os.RemoveAll(s.dir) })
 	spec := Spec{Program: programLarkPal, RateLimits: "api=1000000000,person_api=1000000000", LogFile: filepath.Join(s.dir, "log")}
-	if database == "cluster" {
+	if database != "sqlite" {
 		if err := s.startStores(&spec); err != nil {
 			return err
 		}
-		s.driver = "pgx"
+		if s.driver = "pgx"; database == "postgres" {
+			spec.RedisURL = ""
+		}
 	}
 	if s.runNode, err = s.startNode(ctx, "node", cpuRunNode, spec); err != nil {
 		return err
@@ -105,12 +117,25 @@ func withServer(ctx context.Context, database string, use func(*apiServer) error
 	return use(s)
 }
 
+// requestKind is a GET of some paths by turns. Its limit is zero if it has no target.
+type requestKind struct {
+	name       string
+	paths      []string
+	credential string
+	limit      float64
+}
+
 // measureGet compares the node's CPU for a request of each kind. The kinds take turns, round after round.
 func (s *apiSuite) measureGet(ctx context.Context, database string) error {
 	return withServer(ctx, database, func(server *apiServer) error {
-		agent := "/api/v1/agents/" + server.agent
-		kinds := []struct{ name, path, credential string }{
-			{"healthz", "/healthz", ""}, {"agent-by-key", agent, server.key}, {"agent-by-token", agent, server.token},
+		crowd, err := server.addAgents(ctx, crowdSize)
+		if err != nil {
+			return err
+		}
+		agent := []string{agentsPath + "/" + server.agent}
+		kinds := []requestKind{
+			{"healthz", []string{"/healthz"}, "", 0}, {"agent-by-key", agent, server.key, maxGetCost}, {"agent-by-token", agent, server.token, maxGetCost},
+			{"another-agent-each-time", crowd, server.key, 0},
 		}
 		samples := make([]map[metric][]float64, len(kinds))
 		for round := range cmp.Or(s.rounds, 5) {
@@ -119,7 +144,7 @@ func (s *apiSuite) measureGet(ctx context.Context, database string) error {
 				if s.cpuProfiles != "" && round == 0 {
 					profile = filepath.Join(s.cpuProfiles, database+"."+kind.name+".cpu.prof")
 				}
-				cost, err := s.cpuPerRequest(ctx, server, kind.path, kind.credential, profile)
+				cost, err := s.cpuPerRequest(ctx, server, kind, profile)
 				if err != nil {
 					return err
 				}
@@ -133,18 +158,16 @@ func (s *apiSuite) measureGet(ctx context.Context, database string) error {
 		}
 		fmt.Fprintf(s.table, "\n%s: CPU µs a request\tnode\tPostgreSQL\tRedis\tnode against /healthz\n", database)
 		for i, kind := range kinds {
-			node, verdict := median(samples[i][cpuRunNode]), ""
-			if i > 0 {
-				verdict = s.verdict(node/median(samples[0][cpuRunNode]), maxGetCost)
-			}
+			node := median(samples[i][cpuRunNode])
+			verdict := s.verdict(node/median(samples[0][cpuRunNode]), kind.limit)
 			fmt.Fprintf(s.table, "%s\t%.1f\t%.1f\t%.1f\t%s\n", kind.name, node, median(samples[i][cpuPostgres]), median(samples[i][cpuRedis]), verdict)
 		}
 		return nil
 	})
 }
 
-func (s *apiSuite) cpuPerRequest(ctx context.Context, server *apiServer, path, credential, profile string) (cost figures, err error) {
-	if _, err := server.load(ctx, path, credential, s.warmup/4); err != nil {
+func (s *apiSuite) cpuPerRequest(ctx context.Context, server *apiServer, kind requestKind, profile string) (cost figures, err error) {
+	if _, err := server.load(ctx, kind, s.warmup/4); err != nil {
 		return nil, err
 	}
 	if profile != "" {
@@ -160,7 +183,7 @@ func (s *apiSuite) cpuPerRequest(ctx context.Context, server *apiServer, path, c
 	if err != nil {
 		return nil, err
 	}
-	requests, err := server.load(ctx, path, credential, s.duration/2)
+	requests, err := server.load(ctx, kind, s.duration/2)
 	if err != nil {
 		return nil, err
 	}
@@ -173,22 +196,20 @@ func (s *apiSuite) cpuPerRequest(ctx context.Context, server *apiServer, path, c
 }
 
 // load sends requests for a while, and returns how many.
-func (s *apiServer) load(ctx context.Context, path, credential string, duration time.Duration) (total int, err error) {
+func (s *apiServer) load(ctx context.Context, kind requestKind, duration time.Duration) (int64, error) {
 	var clients errgroup.Group
-	counts, end := make([]int, apiClients), time.Now().Add(duration)
-	for i := range counts {
+	var sent atomic.Int64
+	end := time.Now().Add(duration)
+	for range apiClients {
 		clients.Go(func() error {
-			for ; counts[i] == 0 || time.Now().Before(end); counts[i]++ {
-				if _, err := s.do(ctx, "GET", path, credential, ""); err != nil {
+			for {
+				_, err := s.do(ctx, "GET", kind.paths[int(sent.Add(1))%len(kind.paths)], kind.credential, "")
+				if err != nil || time.Now().After(end) {
 					return err
 				}
 			}
-			return nil
 		})
 	}
-	err = clients.Wait()
-	for _, n := range counts {
-		total += n
-	}
-	return total, err
+	err := clients.Wait()
+	return sent.Load(), err
 }

@@ -21,14 +21,12 @@ func newLarkPal(ctx context.Context, spec Spec, tokens *generator) (serveFunc, e
 		"LARKPAL_WORKSPACE":            filepath.Join(home, "workspace"),
 		"LARKPAL_API_SECRET":           secret,
 		"LARKPAL_ENCRYPTION_KEY":       secret,
+		"LARKPAL_REDIS_URL":            spec.RedisURL,
+		"LARKPAL_DATABASE_URL":         spec.DatabaseURL,
 		"LARKPAL_FLUSH_INTERVAL":       spec.Batch.String(),
 		"LARKPAL_RATE_LIMITS":          cmp.Or(spec.RateLimits, "off"),
 		"LARKPAL_SHUTDOWN_GRACE":       "0s",                           // only a failed trial leaves runs behind
 		"LARKPAL_MAX_USER_CONNECTIONS": strconv.Itoa(spec.Readers + 1), // and the request with the prompt
-	}
-	if spec.RedisURL != "" {
-		variables["LARKPAL_REDIS_URL"] = spec.RedisURL
-		variables["LARKPAL_DATABASE_URL"] = spec.DatabaseURL
 	}
 	if spec.ModelURL != "" {
 		variables["LARKPAL_AGENT_LLM_BASE_URL"] = spec.ModelURL

@@ -19,7 +19,12 @@ import (
 	"github.com/larkpal/larkpal/protocol"
 )
 
-const period = time.Minute
+const (
+	period = time.Minute
+	// A node takes a thousandth of a high limit from the Counter at a time, and at most maxBatch,
+	// so that a bucket which allows a flood does not pass it on.
+	batchShare, maxBatch = 1000, 100
+)
 
 const remainingHeader = "X-RateLimit-Remaining"
 
@@ -28,8 +33,8 @@ var Headers = [...]string{"X-RateLimit-Limit", remainingHeader, "X-RateLimit-Res
 
 // Counter counts for all nodes. It fails quickly when it is away.
 type Counter interface {
-	// Count adds one to a count that is below most. A count lasts for a period from its first use.
-	Count(ctx context.Context, name string, most int, period time.Duration) (counted bool, used int, left time.Duration, err error)
+	// Count adds n to a count, or as much as keeps it within most. A count lasts for a period from its first use.
+	Count(ctx context.Context, name string, n, most int, period time.Duration) (added, used int, left time.Duration, err error)
 	// Uncount takes one off a count that still lasts.
 	Uncount(ctx context.Context, name string) error
 }
@@ -120,7 +125,7 @@ func (l *Limiter) take(ctx context.Context, caller auth.Caller, header http.Head
 }
 
 func describe(header http.Header, most int, w window) {
-	remaining := max(most-w.used, 0)
+	remaining := max(most-w.used+w.reserved, 0)
 	if shown := header[remainingHeader]; shown != nil {
 		if fewer, _ := strconv.Atoi(shown[0]); fewer < remaining {
 			return
@@ -133,12 +138,15 @@ func describe(header http.Header, most int, w window) {
 }
 
 func (l *Limiter) count(ctx context.Context, b bucket, most int, now time.Time) (window, bool) {
-	if l.shared != nil {
-		if counted, used, left, err := l.shared.Count(ctx, b.String(), most, period); err == nil {
-			w := window{used, now.Add(left)}
-			l.local.set(b, w, now)
-			return w, counted
-		}
+	if l.shared == nil {
+		return l.local.take(b, most, now)
 	}
-	return l.local.take(b, most, now)
+	if w, ok := l.local.takeReserved(b, now); ok {
+		return w, true
+	}
+	added, used, left, err := l.shared.Count(ctx, b.String(), min(max(most/batchShare, 1), maxBatch), most, period)
+	if err != nil {
+		return l.local.take(b, most, now)
+	}
+	return l.local.learn(b, window{used: used, reserved: max(added-1, 0), ends: now.Add(left)}, now), added > 0
 }

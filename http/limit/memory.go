@@ -17,7 +17,9 @@ type memory struct {
 // window is a bucket's current minute.
 type window struct {
 	used int
-	ends time.Time
+	// reserved is how much of used this node has taken from the Counter and has yet to spend.
+	reserved int
+	ends     time.Time
 }
 
 // take counts one more, if fewer than most are used.
@@ -34,10 +36,26 @@ func (m *memory) take(b bucket, most int, now time.Time) (w window, allowed bool
 	return w, allowed
 }
 
-func (m *memory) set(b bucket, w window, now time.Time) {
+func (m *memory) takeReserved(b bucket, now time.Time) (w window, ok bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	w = m.windows[b]
+	if ok = w.reserved > 0 && now.Before(w.ends); ok {
+		w.reserved--
+		m.windows[b] = w
+	}
+	return w, ok
+}
+
+// learn takes what the Counter has said, and keeps what requests at the same time have reserved.
+func (m *memory) learn(b bucket, w window, now time.Time) window {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if known := m.windows[b]; now.Before(known.ends) {
+		w.reserved += known.reserved
+	}
 	m.setLocked(b, w, now)
+	return w
 }
 
 func (m *memory) setLocked(b bucket, w window, now time.Time) {
@@ -52,6 +70,7 @@ func (m *memory) giveBack(b bucket) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if w := m.windows[b]; w.used > 0 {
-		m.windows[b] = window{w.used - 1, w.ends}
+		w.used--
+		m.windows[b] = w
 	}
 }

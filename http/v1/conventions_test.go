@@ -2,6 +2,7 @@ package v1_test
 
 import (
 	"bytes"
+	"context"
 	"database/sql"
 	"fmt"
 	"net/http"
@@ -30,7 +31,7 @@ func TestConventions(t *testing.T) {
 		for name, check := range map[string]func(conventions){
 			"envelope": conventions.envelope, "fields": conventions.fields, "lists": conventions.lists, "changes": conventions.changes,
 			"refusals": conventions.refusals, "languages": conventions.languages, "one name": conventions.oneName,
-			"in use": conventions.inUse, "secrets": conventions.secrets,
+			"in use": conventions.inUse, "secrets": conventions.secrets, "fresh": conventions.fresh,
 		} {
 			t.Run(name, func(t *testing.T) {
 				admin := a.Admin(name)
@@ -158,6 +159,27 @@ func (c conventions) changes() {
 		c.Errorf("PUT kept a field: %v", replaced)
 	}
 	c.admin.Do("PUT", one, `{"name": "total"}`).WantError(http.StatusBadRequest, 10000)
+}
+
+// fresh has one node change what the other is being asked for all the time.
+func (c conventions) fresh() {
+	one, reader := conventionsPath+"/"+c.create("0").ID(), c.admin.At(c.b.URL)
+	ctx, stop := context.WithCancel(c.Context())
+	var demand sync.WaitGroup
+	defer demand.Wait()
+	defer stop()
+	demand.Go(func() {
+		for ctx.Err() == nil {
+			_, _ = reader.Try("GET", one, nil)
+		}
+	})
+	for i := range 20 {
+		change := fmt.Sprintf(`{"display_name": "%d"}`, i)
+		c.admin.Do("PATCH", one, change).Want(http.StatusOK)
+		reader.Do("GET", one, nil).WantData(change)
+	}
+	c.admin.Do("DELETE", one, nil).Want(http.StatusNoContent)
+	reader.Do("GET", one, nil).Want(http.StatusNotFound)
 }
 
 func (c conventions) refusals() {

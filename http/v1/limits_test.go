@@ -104,6 +104,19 @@ func TestLimitOfPrompts(t *testing.T) {
 	}, "LARKPAL_RATE_LIMITS", "chat=4")
 }
 
+func TestHighLimitIsSharedInBatches(t *testing.T) {
+	t.Parallel()
+	cluster := servertest.NewCluster(t)
+	a, b := cluster.Node(accessScript, "LARKPAL_RATE_LIMITS", "api=3000"), cluster.Node(accessScript, "LARKPAL_RATE_LIMITS", "api=3000")
+	key, _ := keyFor(a, chattest.Object{})
+	for _, call := range []struct {
+		at   *servertest.Node
+		left int
+	}{{a, 2999}, {b, 2996}, {a, 2998}, {a, 2997}, {a, 2993}} {
+		wantLimit(t, key.At(call.at.URL).Do("GET", "/api/v1/me", nil).Header, 3000, call.left)
+	}
+}
+
 func TestLimitsHoldWhileRedisIsAway(t *testing.T) {
 	t.Parallel()
 	cluster := servertest.NewCluster(t)

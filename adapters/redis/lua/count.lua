@@ -1,12 +1,10 @@
--- Adds one to the count KEYS[1] if it is below ARGV[1]. A count lasts ARGV[2] ms from its first use.
--- Returns whether it did, the count, and the ms that are left.
-local used = redis.call('INCR', KEYS[1])
+-- Adds ARGV[1] to the count KEYS[1], or as much as keeps it within ARGV[2]. A count lasts ARGV[3] ms from its first use.
+-- Returns how much it added, the count, and the ms that are left.
+local added = math.max(0, math.min(ARGV[1], ARGV[2] - (redis.call('GET', KEYS[1]) or 0)))
+local used = redis.call('INCRBY', KEYS[1], added)
 local left = redis.call('PTTL', KEYS[1])
 if left < 0 then
-  left = tonumber(ARGV[2])
+  left = tonumber(ARGV[3])
   redis.call('PEXPIRE', KEYS[1], left)
 end
-if used > tonumber(ARGV[1]) then
-  return {0, redis.call('DECR', KEYS[1]), left}
-end
-return {1, used, left}
+return {added, used, left}
