@@ -19,6 +19,11 @@ func restEvent(e *Event) (name string, data any) {
 		return "tool_call_start", restToolStart{ID: e.Tool.ID, Name: e.Tool.Name}
 	case KindToolDelta:
 		return "tool_call_delta", restToolDelta{e.Tool.ID, e.Text}
+	case KindToolProgress:
+		if e.Tool.Progress == nil {
+			return "", nil
+		}
+		return "tool_call_progress", restToolProgress{e.Tool.ID, e.Tool.Progress}
 	case KindToolEnd:
 		call := newSocketToolCall(e.Tool)
 		return "tool_call_end", restToolEnd{call.ID, call.Name, call.Arguments, call.Result, e.Tool.Elapsed.Milliseconds()}
@@ -44,6 +49,10 @@ type (
 	restToolDelta struct {
 		ID    string `json:"tool_call_id"`
 		Delta string `json:"arguments_delta"`
+	}
+	restToolProgress struct {
+		ID       string    `json:"tool_call_id"`
+		Progress *Progress `json:"progress"`
 	}
 	restToolEnd struct {
 		ID         string          `json:"tool_call_id"`

@@ -66,6 +66,9 @@ type watchful struct{ next http.RoundTripper }
 
 func (w watchful) RoundTrip(r *http.Request) (*http.Response, error) {
 	response, err := w.next.RoundTrip(r)
+	if errors.Is(err, egress.ErrPrivate) {
+		return nil, egress.ErrPrivate // without the address, which would tell what a name resolves to
+	}
 	if turnedAway, ok := r.Context().Value(turnedAwayKey{}).(*atomic.Bool); ok && r.Method == http.MethodPost {
 		failure, failed := errors.AsType[*net.OpError](err)
 		// The specification says 404 for an unknown session, and many servers say 400.

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"modernc.org/quickjs"
@@ -51,7 +52,7 @@ func (i *Interpreter) Check(ctx context.Context, code string) error {
 func (i *Interpreter) Run(ctx context.Context, code string, arguments json.RawMessage) (string, error) {
 	output, err := i.do(ctx, order{code, string(arguments)})
 	switch refusal, refused := errors.AsType[sandbox.Refusal](err); {
-	case errors.Is(err, sandbox.ErrMemory), refusal == outOfMemory:
+	case errors.Is(err, sandbox.ErrMemory), strings.HasPrefix(string(refusal), outOfMemory):
 		return "", protocol.Errorf(protocol.CodeToolFailed, "the code used more than %d MiB of memory", maxHeap>>20)
 	case errors.Is(err, sandbox.ErrOutput):
 		return "", protocol.Errorf(protocol.CodeToolFailed, "the code returned more than %d MiB", limits.Output>>20)
@@ -85,7 +86,11 @@ const (
 	return typeof result === "string" ? result : JSON.stringify(result) ?? "null";
 })().then(
 	result => { __outcome = "+" + result },
-	error => { __outcome = "-" + (error ?? "` + outOfMemory + `") },
+	error => {
+		__outcome = "-` + outOfMemory + `";
+		if (error instanceof Error) __outcome = "-" + error + (error.stack?.match(/<eval>:(\d+)/)?.[1].replace(/.+/, " (line $&)") ?? "");
+		else if (error !== null) __outcome = "-" + (typeof error === "string" ? error : JSON.stringify(error));
+	},
 ); 0`
 )
 
@@ -102,6 +107,9 @@ func evaluate(input io.Reader, output io.Writer) error {
 	vm.SetMemoryLimit(maxHeap)
 	if o.Arguments == "" {
 		_, err := vm.Compile(o.Code, quickjs.EvalGlobal)
+		if syntax, ok := errors.AsType[*quickjs.Error](err); ok {
+			return fmt.Errorf("%w (line %d)", err, syntax.LineNumber)
+		}
 		return err
 	}
 	for _, source := range []string{prelude, o.Code, fmt.Sprintf(call, protocol.Marshal(o.Arguments))} {

@@ -214,7 +214,7 @@ func TestMCPFailuresShowInTheStatus(t *testing.T) {
 		working.Config.Handler.ServeHTTP(w, r)
 	})
 	admin := servertest.Start(t, nil).Admin("default")
-	created := admin.Do("POST", mcpPath, `{"name":"late","transport":"http","config":{"url":"`+site+`/?key=s3cret"}}`).Want(201)
+	created := admin.Do("POST", mcpPath, `{"name":"late","transport":"http","config":{"url":"`+site+`/?key=long-s3cret"}}`).Want(201)
 	toolWantText(t, created.WantData(`{"status":"error","tools_count":0,"connected_at":null}`), "Unauthorized", "s3cret")
 	server := mcpHandle{admin, created.ID(), mcpPath + "/" + created.ID()}
 	server.act("connect").WantError(502, 40007)

@@ -271,7 +271,9 @@ func TestToolCode(t *testing.T) {
 	}`).WantData(`{"output":true}`)
 
 	for code, problem := range map[string]string{
-		`function main() { throw new Error("no tea") }`:                                "no tea",
+		"function main() {\n throw new Error('no tea') }":                      "no tea (line 2)",
+		`function main() { for (const all = [];;) all.push({n: all.length}) }`: "64 MiB of memory",
+		`function main() { throw {why: "no tea"} }`:                            "no tea",
 		`function other() {}`:                                                          "must define",
 		`function main() { return main() + 1 }`:                                        "stack overflow",
 		`const main = () => new Promise(() => {})`:                                     "never settles",
@@ -281,6 +283,7 @@ func TestToolCode(t *testing.T) {
 	} {
 		toolWantText(t, call(patient, code).WantError(500, 40005), problem)
 	}
+	toolWantText(t, admin.Do("POST", toolsPath, `{"name":"t","type":"code","config":{"code":"1\n2\n)"}}`), "(line 3)")
 	call(200, `function main() { for (;;) try { for (;;); } catch {} }`).WantError(408, 40004)
 	call(200, `const main = () => /^(a+)+$/.test("a".repeat(99) + "!")`).WantError(408, 40004)
 }

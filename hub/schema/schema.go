@@ -35,7 +35,18 @@ func Compile(document []byte) (*Schema, error) {
 	if err := compiler.AddResource(location, parsed); err != nil {
 		return nil, err
 	}
+	if _, found := findVastNumber(parsed); found {
+		return nil, errors.New("a number in it has too many digits")
+	}
 	compiled, err := compiler.Compile(location)
+	if misfit, ok := errors.AsType[*jsonschema.SchemaValidationError](err); ok {
+		if failure, ok := errors.AsType[*jsonschema.ValidationError](misfit.Err); ok {
+			for len(failure.Causes) > 0 {
+				failure = failure.Causes[0]
+			}
+			return nil, failure // the first leaf says it all
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -48,6 +59,10 @@ func Parse(data []byte) (any, error) { return jsonschema.UnmarshalJSON(bytes.New
 // Check returns nil, or a [protocol.CodeInvalid] with its fields. It shows no
 // string that was sent for a free-text field, since that may be a secret.
 func (s *Schema) Check(value any) error {
+	if steps, found := findVastNumber(value); found {
+		path, _ := locate(value, steps)
+		return protocol.Errorf(protocol.CodeInvalid, "%v has too many digits", subject(path)).At(path, nil)
+	}
 	failure, ok := errors.AsType[*jsonschema.ValidationError](s.compiled.Validate(value))
 	if !ok {
 		return nil

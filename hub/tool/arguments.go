@@ -39,7 +39,11 @@ func CheckArguments(parameters, arguments json.RawMessage) (json.RawMessage, err
 		return nil, err
 	}
 	outline := OutlineOf(parameters)
-	if rules, err := schema.Compile(parameters); err == nil && rules.Check(given) != nil {
+	switch rules, err := schema.Compile(parameters); {
+	case err != nil:
+	case !rules.Affordable(given):
+		return nil, protocol.Errorf(protocol.CodeToolSchema, "checking these arguments against the tool's parameters would take too long")
+	case rules.Check(given) != nil:
 		// Models often write null for an argument that they mean to leave out.
 		maps.DeleteFunc(given, func(name string, value any) bool { return value == nil && !slices.Contains(outline.Required, name) })
 		if err := rules.Check(given); err != nil {

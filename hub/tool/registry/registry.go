@@ -62,7 +62,7 @@ func (r *Registry) List(ctx context.Context, in catalog.Scope, q catalog.Query) 
 	return r.stored.List(ctx, in, q)
 }
 
-// Update changes a tool. Renaming it does not change what it does.
+// Update changes a tool. Renaming it does not change what it does, unless the new name is a builtin's.
 func (r *Registry) Update(ctx context.Context, in catalog.Scope, id string, edit func(Spec) (Spec, error)) (*Entry, error) {
 	return r.stored.Update(ctx, in, id, func(e *Entry) (err error) {
 		before := e.Spec
@@ -92,7 +92,9 @@ func (r *Registry) keepTarget(s *Spec, before Spec) {
 	}
 	switch s.Type {
 	case TypeBuiltin:
-		s.Config.Builtin = cmp.Or(s.Config.Builtin, before.builtinName())
+		if _, err := r.builtin(s.builtinName()); err != nil {
+			s.Config.Builtin = cmp.Or(s.Config.Builtin, before.builtinName())
+		}
 	case TypeMCP:
 		s.Config.ToolName = cmp.Or(s.Config.ToolName, before.serversName())
 	}

@@ -158,7 +158,7 @@ func (s *Spec) prepareParameters() error {
 	maps.Copy(whole, given)
 	s.Parameters = protocol.Marshal(whole)
 	if _, err := schema.Compile(s.Parameters); err != nil {
-		return badSchema(protocol.Phrasef("%.500s", strings.Join(strings.Fields(err.Error()), " ")))
+		return badSchema(protocol.Phrasef("%.500s", err.Error()))
 	}
 	return nil
 }

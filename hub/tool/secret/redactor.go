@@ -21,6 +21,9 @@ const (
 	minOther      = 8
 )
 
+// maxQuoting is how deeply JSON within JSON is looked into.
+const maxQuoting = 5
+
 var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 
 // Redactor hides secrets that the far end echoes, as they are or in a common encoding.
@@ -85,8 +88,12 @@ func (r Redactor) Text(text string) string {
 	if r.replacer == nil {
 		return text
 	}
-	if strings.Contains(text, `\`) {
-		text = r.quoted(text)
+	return r.text(text, maxQuoting)
+}
+
+func (r Redactor) text(text string, levels int) string {
+	if levels > 0 && strings.Contains(text, `\`) {
+		text = r.quoted(text, levels)
 	}
 	return r.replacer.Replace(text)
 }
@@ -96,16 +103,16 @@ func (r Redactor) JSON(value json.RawMessage) json.RawMessage {
 	if r.replacer == nil || value == nil {
 		return value
 	}
-	return json.RawMessage(r.quoted(string(value)))
+	return json.RawMessage(r.quoted(string(value), maxQuoting))
 }
 
-func (r Redactor) quoted(text string) string {
+func (r Redactor) quoted(text string, levels int) string {
 	return jsonString.ReplaceAllStringFunc(text, func(literal string) string {
 		var content string
 		if json.Unmarshal([]byte(literal), &content) != nil {
 			return literal
 		}
-		if redacted := r.Text(content); redacted != content {
+		if redacted := r.text(content, levels-1); redacted != content {
 			return string(protocol.Marshal(redacted))
 		}
 		return literal

@@ -25,7 +25,8 @@ func MapValues(field string, values map[string]string, replace Replace) {
 	}
 }
 
-// MapQuery replaces the values, other than templates, of a URL's query parameters that are named like credentials.
+// MapQuery replaces the values, other than templates, of a URL's query parameters that are named like
+// credentials. A short one, as in sort_key=name, is taken to be none.
 func MapQuery(field, url string, replace Replace) string {
 	address, query, ok := strings.Cut(url, "?")
 	if !ok {
@@ -33,7 +34,7 @@ func MapQuery(field, url string, replace Replace) string {
 	}
 	pairs, seen := strings.Split(query, "&"), map[string]int{}
 	for i, pair := range pairs {
-		if name, value, ok := strings.Cut(pair, "="); ok && IsCredential(name) && !strings.Contains(value, "{{") {
+		if name, value, ok := strings.Cut(pair, "="); ok && IsCredential(name) && len(value) >= minOther && !strings.Contains(value, "{{") {
 			pairs[i] = name + "=" + replace(fmt.Sprintf("%s.%s[%d]", field, name, seen[name]), value)
 			seen[name]++
 		}
