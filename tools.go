@@ -57,6 +57,7 @@ func (s *Server) startTools(_ context.Context, cfg *Config) (err error) {
 	s.tools.AddBuiltin(builtin.Calculator)
 	s.tools.AddBuiltin(webtool.Fetch(web))
 	s.tools.AddBuiltin(webtool.Search(s.egress.Client(auth.Operator.TenantKey), searxng))
+	s.tools.AddBuiltin(s.knowledgeBuiltin())
 	s.v1.AddTools(s.tools)
 	s.v1.AddMCPServers(servers)
 	return nil

@@ -38,6 +38,7 @@ const (
 	KindUpdated  Kind = "updated"  // Details
 	KindDeleted  Kind = "deleted"  // only Conversation
 	KindPresence Kind = "presence" // Presence
+	KindDocument Kind = "document" // Document
 	KindResync   Kind = "resync"   // events were missed that no snapshot replaces
 )
 
@@ -73,6 +74,8 @@ type Event struct {
 	Outcome  *Outcome      `json:"outcome,omitempty"`
 	Details  *Conversation `json:"details,omitempty"`
 	Presence Presence      `json:"presence,omitempty"`
+
+	Document *DocumentProgress `json:"document,omitempty"`
 }
 
 // Event returns an event of the run as it stands: its prompt, start, snapshot, error or end.

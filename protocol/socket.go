@@ -80,6 +80,8 @@ func encodeSocket(e *Event, cursor string) []byte {
 		f.Type, f.Data = "conversation.deleted", map[string]string{"id": e.Conversation}
 	case KindPresence:
 		f.Type, f.Data = "presence", e.Presence.data()
+	case KindDocument:
+		f.Type, f.Data = "document.progress", e.Document
 	case KindResync:
 		f.Type = "resync"
 	default:

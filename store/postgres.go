@@ -63,6 +63,9 @@ func OpenPostgres(ctx context.Context, url string) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open PostgreSQL: %w", err)
 	}
+	if err := s.findPgvector(ctx); err != nil {
+		return nil, errors.Join(fmt.Errorf("set up pgvector: %w", err), s.Close())
+	}
 	upkeep := connect(upkeepConns)
 	s.upkeep = newStore(s.dialect, upkeep, upkeep)
 	return s, nil

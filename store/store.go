@@ -39,6 +39,7 @@ type Store struct {
 	expanded sync.Map // query as written → query as sent
 	prepared sync.Map // query as written → *sql.Stmt of the reader
 	recent   recentReads
+	pgvector bool // whether chunk_vectors exists
 }
 
 var _ run.Store = (*Store)(nil)

@@ -153,6 +153,8 @@ func isWhole(e *protocol.Event) bool {
 		return e.State == nil && e.Outcome != nil
 	case protocol.KindCreated, protocol.KindUpdated:
 		return e.State == nil && e.Details != nil
+	case protocol.KindDocument:
+		return e.State == nil && e.Document != nil
 	default:
 		return e.State == nil && e.Kind != ""
 	}

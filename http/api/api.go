@@ -91,11 +91,15 @@ func ReadBody(w http.ResponseWriter, r *http.Request, limit int) ([]byte, error)
 			return body, nil
 		}
 	}
-	// A client that is still writing would get a reset in place of the refusal.
+	Drain(w, r)
+	return nil, protocol.TooLarge("a request", limit)
+}
+
+// Drain drops the rest of a body, for a short while. A client that is still writing would get a reset in place of a refusal.
+func Drain(w http.ResponseWriter, r *http.Request) {
 	if r.Header.Get("Expect") == "" && http.NewResponseController(w).SetReadDeadline(time.Now().Add(drainTime)) == nil {
 		_, _ = io.Copy(io.Discard, r.Body)
 	}
-	return nil, protocol.TooLarge("a request", limit)
 }
 
 // ReadJSON decodes a body of at most MaxBody bytes. An empty one leaves value as it is.

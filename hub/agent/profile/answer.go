@@ -9,6 +9,7 @@ import (
 
 	"github.com/larkpal/larkpal/hub/agent"
 	"github.com/larkpal/larkpal/hub/catalog"
+	"github.com/larkpal/larkpal/hub/knowledge"
 	"github.com/larkpal/larkpal/hub/run"
 	"github.com/larkpal/larkpal/hub/tool"
 	"github.com/larkpal/larkpal/protocol"
@@ -55,7 +56,7 @@ func (a *Agents) Answer(ctx context.Context, id string, req run.Request, out run
 		return run.Result{}, err
 	}
 	req.Kit, req.History, req.Prompt.Options.Model = loop.kit, loop.window(req.History), ""
-	return agent.New(loop.Config).Execute(ctx, req, out)
+	return agent.New(loop.Config).Execute(knowledge.OneAnswer(ctx), req, out)
 }
 
 // loop is an agent as it stands at the start of a run.
