@@ -50,7 +50,7 @@ func executionEvent(e *Event) (name string, data []byte) {
 		return "execution_error", Marshal(executionError{of, newExecutionFailure(e.Outcome)})
 	case KindEnd:
 		o := e.Outcome
-		return "execution_end", Marshal(executionEnd{of, StageOf(o.Status(), false), orNoFields(o.Outputs), newTokenUsage(o.Usage), o.Duration.Milliseconds()})
+		return "execution_end", Marshal(executionEnd{of, StageOf(o.Status(), false), orNoFields(o.Outputs), o.Usage.View(), o.Duration.Milliseconds()})
 	default:
 		return "", nil
 	}
@@ -91,7 +91,7 @@ type (
 		ExecutionRef
 		Status     Stage           `json:"status"`
 		Outputs    json.RawMessage `json:"outputs"`
-		Usage      TokenUsage      `json:"usage"`
+		Usage      UsageView       `json:"usage"`
 		DurationMS int64           `json:"duration_ms"`
 	}
 )
@@ -129,7 +129,7 @@ type Execution struct {
 	Error     *ExecutionFailure   `json:"error"`
 	Nodes     []NodeExecution     `json:"node_executions" nullable:"false"`
 	Approvals []ExecutionApproval `json:"approvals" nullable:"false"`
-	Usage     TokenUsage          `json:"usage"`
+	Usage     UsageView           `json:"usage"`
 }
 
 // NewExecution returns a run as an execution.
@@ -139,21 +139,14 @@ func NewExecution(r *Run) Execution {
 	x := Execution{
 		ExecutionSummary: NewExecutionSummary(r, asking), Inputs: orNoFields(r.Prompt.Text), Outputs: orNoFields(a.Outcome.Outputs),
 		Error: newExecutionFailure(&a.Outcome), Nodes: make([]NodeExecution, len(a.Nodes)),
-		Approvals: viewApprovals(a, newExecutionApproval), Usage: newTokenUsage(NodesUsage(a.Nodes)),
+		Approvals: viewApprovals(a, newExecutionApproval),
 	}
+	var usage Usage
 	for i := range a.Nodes {
-		x.Nodes[i] = newNodeExecution(&a.Nodes[i])
+		x.Nodes[i], usage = newNodeExecution(&a.Nodes[i]), usage.Plus(a.Nodes[i].Usage)
 	}
+	x.Usage = usage.View()
 	return x
-}
-
-// NodesUsage adds up what the nodes have used.
-func NodesUsage(nodes []NodeRun) (sum Usage) {
-	for i := range nodes {
-		sum.PromptTokens += nodes[i].Usage.PromptTokens
-		sum.CompletionTokens += nodes[i].Usage.CompletionTokens
-	}
-	return sum
 }
 
 // NodeExecution is a [NodeRun] as clients see it.
@@ -207,14 +200,6 @@ type ExecutionApproval struct {
 func newExecutionApproval(a *Approval) ExecutionApproval {
 	return ExecutionApproval{a.ID, a.Node, a.ToolName, a.input(), a.Questions, WireTime(a.ExpiresAt), a.Decision}
 }
-
-// TokenUsage is a [Usage] with its total.
-type TokenUsage struct {
-	Usage
-	TotalTokens int `json:"total_tokens"`
-}
-
-func newTokenUsage(u Usage) TokenUsage { return TokenUsage{u, u.PromptTokens + u.CompletionTokens} }
 
 func orNoFields[T ~string | ~[]byte](object T) json.RawMessage {
 	if len(object) == 0 {

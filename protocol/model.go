@@ -148,6 +148,11 @@ type Usage struct {
 	CostUSD          float64 `json:"cost_usd,omitempty"` // if the runtime knows
 }
 
+// Plus returns the sum of two.
+func (u Usage) Plus(more Usage) Usage {
+	return Usage{u.PromptTokens + more.PromptTokens, u.CompletionTokens + more.CompletionTokens, u.CostUSD + more.CostUSD}
+}
+
 // ToolStatus is the stage of a tool call.
 type ToolStatus string
 

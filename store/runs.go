@@ -44,7 +44,8 @@ type runRow struct {
 	Answer    []byte           `db:"answer"`
 }
 
-func (r *runRow) run() (*protocol.Run, error) {
+// outline returns the run without its prompt and answer.
+func (r *runRow) outline() *protocol.Run {
 	run := &protocol.Run{ID: r.ID, Conversation: r.Conversation, Turn: r.Turn, Status: r.Status, Seq: r.Seq, CreatedAt: r.CreatedAt.time()}
 	if r.StartedAt.Valid {
 		run.StartedAt = r.StartedAt.V.time()
@@ -52,6 +53,11 @@ func (r *runRow) run() (*protocol.Run, error) {
 	if r.Status.Ended() {
 		run.EndedAt = r.ChangedAt.time()
 	}
+	return run
+}
+
+func (r *runRow) run() (*protocol.Run, error) {
+	run := r.outline()
 	if err := errors.Join(json.Unmarshal(r.Prompt, &run.Prompt), json.Unmarshal(r.Answer, &run.Answer)); err != nil {
 		return nil, fmt.Errorf("read run %s: %w", r.ID, err)
 	}

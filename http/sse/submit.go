@@ -41,9 +41,9 @@ func (s *Server) Submit(ctx context.Context, runs *run.Manager, caller auth.Call
 	return stream, receipt.Run, nil
 }
 
-// AwaitEnd sends nothing, and returns when a run of the stream has ended. The server's
+// Await sends nothing, and returns when the stream has had such an event. The server's
 // write timeout does not run meanwhile, so w can still be answered.
-func (st *Stream) AwaitEnd(ctx context.Context, w http.ResponseWriter) error {
+func (st *Stream) Await(ctx context.Context, w http.ResponseWriter, wanted func(*protocol.Event) bool) error {
 	control := http.NewResponseController(w)
 	if err := control.SetWriteDeadline(time.Time{}); err != nil {
 		return err
@@ -55,7 +55,7 @@ func (st *Stream) AwaitEnd(ctx context.Context, w http.ResponseWriter) error {
 		var err error
 		entries, err = st.Read(ctx, entries[:0])
 		switch {
-		case err != nil, slices.ContainsFunc(entries, func(e *hub.Entry) bool { return e.Event.Kind == protocol.KindEnd }):
+		case err != nil, slices.ContainsFunc(entries, func(e *hub.Entry) bool { return wanted(e.Event) }):
 			return err
 		case len(entries) > 0:
 			continue

@@ -1,6 +1,7 @@
 package v1
 
 import (
+	"context"
 	"mime"
 	"strconv"
 	"strings"
@@ -33,29 +34,37 @@ func (r *Request) Streaming(field *bool) (bool, error) {
 // it answers the request with the run's events, but for the hidden kinds, and returns
 // nil. Otherwise it returns the run when that has ended, however long it takes.
 // A caller who leaves does not cancel the run.
-func (a *API) Submit(r *Request, runs *run.Manager, s run.Submission, streaming bool, hide ...protocol.Kind) (*protocol.Run, error) {
+func (a *API) Submit(r *Request, runs *run.Manager, s run.Submission, streaming bool, hide ...protocol.Kind) (ended *protocol.Run, err error) {
+	err = a.follow(r, runs, s, func(ctx context.Context, stream *sse.Stream, started *protocol.Run) (err error) {
+		switch {
+		case streaming:
+			stream.Serve(ctx, r.TakeOver(), sse.View{Dialect: protocol.REST, Hide: hide, OneRun: true})
+		case started.Status.Ended():
+			ended = started
+		default:
+			if err = stream.Await(ctx, r.w, func(e *protocol.Event) bool { return e.Kind == protocol.KindEnd }); err == nil {
+				ended, err = runs.Run(ctx, r.Caller.User(), started.ID)
+			}
+		}
+		return err
+	})
+	return ended, err
+}
+
+// follow stores a prompt of the caller's, and lends its run and a stream of it to watch.
+func (a *API) follow(r *Request, runs *run.Manager, s run.Submission, watch func(context.Context, *sse.Stream, *protocol.Run) error) error {
 	ctx, stop := a.Auth.UntilRevoked(r.Context(), r.Caller)
 	defer stop()
 	s.Toll = a.Limits.Toll(r.Caller, r.ResponseHeader())
 	stream, started, err := a.Streams.Submit(ctx, runs, r.Caller, r.Header, s)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer stream.Close()
 	r.ResponseHeader().Set(api.ConversationHeader, started.Conversation)
 	r.ResponseHeader().Set(api.RunHeader, started.ID)
-	if streaming {
-		stream.Serve(ctx, r.TakeOver(), sse.View{Dialect: protocol.REST, Hide: hide, OneRun: true})
-		return nil, nil
+	if err = watch(ctx, stream, started); err != nil && a.Auth.Revoked(r.Caller) {
+		err = protocol.Errorf(protocol.CodeUnauthenticated, "the token was revoked")
 	}
-	if started.Status.Ended() {
-		return started, nil
-	}
-	if err := stream.AwaitEnd(ctx, r.w); err != nil {
-		if a.Auth.Revoked(r.Caller) {
-			err = protocol.Errorf(protocol.CodeUnauthenticated, "the token was revoked")
-		}
-		return nil, err
-	}
-	return runs.Run(ctx, r.Caller.User(), started.ID)
+	return err
 }

@@ -114,15 +114,18 @@ func (m *Manager) answer(j *job) (outcome protocol.Outcome, over bool) {
 		outcome.Reason = protocol.FinishCancelled
 	case err != nil, outcome.Reason == protocol.FinishError:
 		outcome.Reason, outcome.Error, outcome.FailedNode = protocol.FinishError, protocol.Public(err), result.FailedNode
-		m.log.Warn("run failed", "run", j.Run.ID, "request_id", j.Run.Prompt.RequestID, "runtime", m.runtime.Name(), "error", loggable(err))
+		m.log.Warn("run failed", "run", j.Run.ID, "request_id", j.Run.Prompt.RequestID, "runtime", m.runtime.Name(), "error", loggable(err, result))
 	default:
 		outcome.Outputs = result.Outputs
 	}
 	return outcome, true
 }
 
-// loggable leaves out a provider's own words, which may quote the prompt.
-func loggable(err error) any {
+// loggable leaves out the words of a provider or a workflow's node, which may quote the prompt.
+func loggable(err error, result Result) any {
+	if result.FailedNode != "" {
+		return fmt.Sprintf("error %d at node %s", protocol.Public(err).Code, result.FailedNode)
+	}
 	if public := protocol.Public(err); public.Code >= protocol.CodeModelNotFound {
 		return strings.Replace(err.Error(), public.Message, fmt.Sprintf("model provider error %d", public.Code), 1)
 	}

@@ -1,0 +1,102 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/larkpal/larkpal/hub/catalog"
+	"github.com/larkpal/larkpal/hub/workflow"
+	"github.com/larkpal/larkpal/protocol"
+)
+
+var _ workflow.Store = (*Store)(nil)
+
+// KeepVersion implements [workflow.Store].
+func (s *Store) KeepVersion(ctx context.Context, id string, v *workflow.Version) error {
+	return s.write(ctx).exec(`
+		INSERT INTO workflow_versions (workflow_id, version, content) SELECT id, ?, ? FROM resources WHERE id = ?
+		ON CONFLICT DO NOTHING`, v.Number, toJSON(v), id)
+}
+
+// KeptVersion implements [workflow.Store].
+func (s *Store) KeptVersion(ctx context.Context, id string, number int) (v *workflow.Version, err error) {
+	content, err := one[[]byte](s.read(ctx), `SELECT content FROM workflow_versions WHERE workflow_id = ? AND version = ?`, id, number)
+	if content != nil {
+		err = json.Unmarshal(*content, &v)
+	}
+	return v, err
+}
+
+// DeleteWorkflow implements [workflow.Store].
+func (s *Store) DeleteWorkflow(ctx context.Context, id string) (bool, error) {
+	const conversations = `SELECT conversation_id FROM runs WHERE id IN (SELECT run_id FROM executions WHERE workflow_id = ?)`
+	return transact(ctx, s, func(q session) (bool, error) {
+		if _, err := all[string](q, `SELECT id FROM resources WHERE id = ? {lock}`, id); err != nil {
+			return false, err
+		}
+		if open, err := one[string](q, `SELECT run_id FROM open_runs WHERE workflow_id = ? LIMIT 1`, id); open != nil || err != nil {
+			return false, err
+		}
+		for _, query := range []string{
+			`INSERT INTO deletions (conversation_id, deleted_at) SELECT id, {now} FROM conversations WHERE id IN (` + conversations + `)`,
+			`DELETE FROM conversations WHERE id IN (` + conversations + `)`,
+			`DELETE FROM resources WHERE id = ?`,
+		} {
+			if err := q.exec(query, id); err != nil {
+				return false, err
+			}
+		}
+		return true, nil
+	})
+}
+
+// asking says whether a run waits for a person.
+const asking = `status = 'running' AND EXISTS (SELECT 1 FROM approvals WHERE approvals.run_id = runs.id AND decision IS NULL)`
+
+var executions = listing{
+	table:   `executions JOIN runs ON id = run_id`,
+	columns: `id, conversation_id, status, changed_at, created_at, started_at, version, ` + asking + ` AS asking`,
+	fields: map[string]string{
+		catalog.ByCreation: `since`,
+		catalog.ByStatus:   `CASE WHEN ` + asking + ` THEN 'waiting' WHEN status = 'error' THEN 'failed' ELSE status END`,
+	},
+}
+
+type executionRow struct {
+	runRow
+	Version int  `db:"version"`
+	Asking  bool `db:"asking"`
+}
+
+// Executions implements [workflow.Store].
+func (s *Store) Executions(ctx context.Context, user protocol.User, id string, query catalog.Query) (catalog.Page[protocol.ExecutionSummary], error) {
+	rows, err := listed[executionRow](s.read(ctx), executions, query, `workflow_id = ? AND tenant = ? AND open_id = ?`, id, user.Tenant, user.OpenID)
+	if err != nil {
+		return catalog.Page[protocol.ExecutionSummary]{}, err
+	}
+	return catalog.MapPage(rows, func(row executionRow) (protocol.ExecutionSummary, error) {
+		r := row.outline()
+		r.Prompt.Options = protocol.Options{Workflow: id, WorkflowVersion: row.Version}
+		return protocol.NewExecutionSummary(r, row.Asking), nil
+	})
+}
+
+// Execution implements [workflow.Store].
+func (s *Store) Execution(ctx context.Context, user protocol.User, id string) (*protocol.Run, error) {
+	q := s.read(ctx)
+	for {
+		r, err := q.userRun(user, id)
+		if err != nil || r.Status != protocol.StatusRunning {
+			return r, err
+		}
+		stepped, err := q.withSteps(r)
+		if err != nil {
+			return nil, err
+		}
+		// An end or a change of owner in the meantime has moved the steps into the run.
+		same, err := one[string](q, `SELECT id FROM runs WHERE id = ? AND status = 'running' AND seq <= ?`, id, int64(r.Seq))
+		if same != nil || err != nil {
+			return stepped, err
+		}
+	}
+}
