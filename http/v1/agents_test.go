@@ -91,7 +91,7 @@ func TestAgentsThatCannotWorkAreRefused(t *testing.T) {
 		{`{"system_prompt":" {{a}}\n","variables":{"a":""}}`, "system_prompt", 400, 20007},
 		{`{"system_prompt":"Hello {{name"}`, "system_prompt", 422, 20008},
 		{`{"system_prompt":"Hello {{}}"}`, "system_prompt", 422, 20008},
-		{`{"system_prompt":"Hello {{nmae}}","variables":{"name":"Ann"}}`, "system_prompt", 422, 20008},
+		{`{"system_prompt":"Hello {{surname}}","variables":{"name":"Ann"}}`, "system_prompt", 422, 20008},
 	} {
 		r := admin.Do("PATCH", agent, c.change).WantError(c.status, c.code)
 		chattest.WantJSON(t, r.JSON["errors"], `[{"field":"`+c.field+`"}]`)

@@ -156,8 +156,7 @@ func TestChatIsAnOrdinaryRun(t *testing.T) {
 			r, _ := here.Try("POST", chat, say("for ever", ""))
 			waiting <- r
 		}()
-		for socket.Until("chat.delta").Text("delta") != "and " {
-		}
+		chattest.Eventually(t, "the answer has begun", func() bool { return socket.Until("chat.delta").Text("delta") == "and " })
 		there.Cancel(conversation, "").Want(200)
 		(<-waiting).Want(200).WantData(`{"content":"and ","finish_reason":"cancelled"}`)
 		socket.Until("chat.end")
