@@ -16,8 +16,9 @@ func TestAgentLife(t *testing.T) {
 	admin, user := node.Admin(servertest.Tenant), node.User("ann")
 	_, model := modelsAdd(admin, "openai", chattest.Object{"base_url": server.URL}, `{"model_id":"gpt-4o"}`)
 	tool := admin.Do("POST", "/api/v1/tools", agentsCalculator).Want(201).ID()
+	base := admin.Do("POST", "/api/v1/knowledge-bases", `{"name":"产品文档"}`).Want(201).ID()
 	spec := `{"name":"客服助手","description":"智能客服 Agent","system_prompt":"你是一个专业的客服助手，请用友好的语气回答用户问题。",
-		"model_id":"` + model + `","tool_ids":["` + tool + `"],"knowledge_ids":[],"variables":{"company_name":"LightBot","language":"zh-CN"},
+		"model_id":"` + model + `","tool_ids":["` + tool + `"],"knowledge_ids":["` + base + `"],"variables":{"company_name":"LightBot","language":"zh-CN"},
 		"config":{"temperature":0.7,"max_tokens":2048,"top_p":0.9,"memory":{"type":"sliding_window","max_messages":20}}}`
 	agent := agentsPath + "/" + admin.Do("POST", agentsPath, spec).Want(201).WantData(spec).WantData(`{"status":"draft","published_at":null}`).ID()
 	admin.Do("POST", agentsPath, spec).WantError(409, 20002)
@@ -32,6 +33,9 @@ func TestAgentLife(t *testing.T) {
 	}
 	hidden(user)
 	admin.Do("POST", agent+"/chat", `{"message":"hi"}`).Want(200)
+	if sent := server.Requests()[0]; len(sent.Tools) != 2 || !strings.Contains(sent.Messages[0].Content, sent.Tools[0].Function.Name) {
+		t.Errorf("the model was not offered both tools and told to cite: %s", sent.Body)
+	}
 
 	at, _ := admin.Do("POST", agent+"/actions/publish", nil).WantData(`{"status":"published"}`).Data("published_at").(string)
 	admin.Do("POST", agent+"/actions/publish", nil).WantData(`{"published_at":"` + at + `"}`)
