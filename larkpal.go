@@ -17,6 +17,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
 	"github.com/larkpal/larkpal/adapters/egress"
+	"github.com/larkpal/larkpal/adapters/feishu"
 	"github.com/larkpal/larkpal/adapters/sandbox"
 	routes "github.com/larkpal/larkpal/http"
 	"github.com/larkpal/larkpal/http/api"
@@ -68,6 +69,7 @@ type Server struct {
 	workflowParts
 	specialists []run.Specialist
 	runs        *run.Manager
+	bot         *feishu.Bot // nil while it is off
 	apis        []func(*mux.Router)
 	sockets     *ws.Server
 	http        *http.Server

@@ -15,17 +15,27 @@ type modelParts struct {
 	models   *model.Registry
 }
 
-func (s *Server) startModels(_ context.Context, cfg *Config) (err error) {
+func (s *Server) openOwnModel(cfg *Config) (err error) {
+	if cfg.AgentBaseURL == "" || cfg.AgentModel == "" {
+		return nil
+	}
+	s.ownModel, err = openai.New(openai.Config{
+		BaseURL: cfg.AgentBaseURL, APIKey: cfg.AgentAPIKey, Model: cfg.AgentModel,
+		ReasoningReplay: cfg.AgentReasoningReplay, StallTimeout: cfg.AgentStallTimeout,
+	})
+	if err != nil {
+		return fmt.Errorf("larkpal-agent's model: %w", err)
+	}
+	s.onClose(func() error { s.ownModel.Close(); return nil })
+	return nil
+}
+
+func (s *Server) startModels(_ context.Context, cfg *Config) error {
+	if err := s.openOwnModel(cfg); err != nil {
+		return err
+	}
 	var environment *model.Environment
-	if cfg.AgentBaseURL != "" && cfg.AgentModel != "" {
-		s.ownModel, err = openai.New(openai.Config{
-			BaseURL: cfg.AgentBaseURL, APIKey: cfg.AgentAPIKey, Model: cfg.AgentModel,
-			ReasoningReplay: cfg.AgentReasoningReplay, StallTimeout: cfg.AgentStallTimeout,
-		})
-		if err != nil {
-			return fmt.Errorf("larkpal-agent's model: %w", err)
-		}
-		s.onClose(func() error { s.ownModel.Close(); return nil })
+	if s.ownModel != nil {
 		environment = &model.Environment{Client: s.ownModel, RequestTokens: cmp.Or(int(cfg.AgentContextTokens), agent.DefaultContextTokens)}
 	}
 	providers := openai.NewProviders(s.egress, cfg.AgentStallTimeout)

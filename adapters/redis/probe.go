@@ -33,6 +33,13 @@ func (b *Broker) probe(ctx context.Context) error {
 	return nil
 }
 
+// Ping fails unless Redis answers now. Open does not, since a node can do without it for a while.
+func (b *Broker) Ping(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	return b.checkServer(ctx)
+}
+
 // checkServer tries what an unsuitable server refuses.
 func (b *Broker) checkServer(ctx context.Context) error {
 	err := b.client.SPublish(ctx, b.names.signals(""), "").Err()

@@ -32,7 +32,7 @@ func newRoot() *cobra.Command {
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
-	root.AddCommand(serveCommand(), tokenCommand(), migrateCommand())
+	root.AddCommand(serveCommand(), tokenCommand(), doctorCommand(), migrateCommand())
 	return root
 }
 
@@ -45,6 +45,10 @@ func configured(work func(*cobra.Command, larkpal.Config) error) func(*cobra.Com
 		}
 		cfg, err := larkpal.LoadConfig(vars)
 		if err != nil {
+			return err
+		}
+		// Child processes get an environment of their own. This is for any that would not.
+		if err := os.Unsetenv("LARK_APP_SECRET"); err != nil {
 			return err
 		}
 		return work(cmd, cfg)

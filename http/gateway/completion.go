@@ -36,6 +36,9 @@ type work struct {
 	OpenID    string `json:"openId"`
 	UserID    string `json:"userId"`
 	Session   string `json:"sessionId"`
+	// Chat is a Feishu chat, which stands for its user and its current session.
+	Chat      string `json:"chatId"`
+	ChatSnake string `json:"chat_id"`
 	// The chat routes spell it this way. Ignoring it would start a new session in silence.
 	SessionSnake string `json:"session_id"`
 }

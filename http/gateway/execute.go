@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"net/http"
 	"slices"
@@ -16,10 +17,13 @@ import (
 )
 
 // execution is the request for work that may be bound to a user's conversation.
-func (w work) execution(r *http.Request) (task.Request, error) {
+func (a *TaskAPI) execution(w work, r *http.Request) (task.Request, error) {
 	request := w.request(r, "execute")
 	request.User, request.Input.Prompt.UserID = protocol.User{Tenant: w.TenantKey, OpenID: w.OpenID}, w.UserID
 	request.Conversation = cmp.Or(w.Session, w.SessionSnake)
+	if request.Chat = cmp.Or(w.Chat, w.ChatSnake); request.Chat != "" {
+		return a.inChat(r.Context(), request)
+	}
 	bound := cmp.Or(w.TenantKey, w.OpenID, w.UserID, request.Conversation) != ""
 	if bound && (strings.TrimSpace(w.TenantKey) == "" || strings.TrimSpace(w.OpenID) == "") {
 		return request, protocol.Errorf(protocol.CodeInvalid, "tenantKey and openId are required to run in a user's session")
@@ -27,12 +31,27 @@ func (w work) execution(r *http.Request) (task.Request, error) {
 	return request, cmp.Or(run.CheckName("tenantKey", w.TenantKey), run.CheckName("openId", w.OpenID), run.CheckName("userId", w.UserID))
 }
 
+func (a *TaskAPI) inChat(ctx context.Context, request task.Request) (task.Request, error) {
+	if err := cmp.Or(run.CheckName("chatId", request.Chat), run.CheckName("userId", request.Input.Prompt.UserID)); err != nil {
+		return request, err
+	}
+	if request.Conversation != "" {
+		return request, protocol.Errorf(protocol.CodeInvalid, "give chatId or sessionId, not both")
+	}
+	user, conversation, err := a.BindChat(ctx, request.Chat)
+	if given := request.User; err == nil && (protocol.User{Tenant: cmp.Or(given.Tenant, user.Tenant), OpenID: cmp.Or(given.OpenID, user.OpenID)}) != user {
+		err = protocol.Errorf(protocol.CodeInvalid, "the chat is not that user's")
+	}
+	request.User, request.Conversation = user, conversation
+	return request, err
+}
+
 func (a *TaskAPI) execute(w http.ResponseWriter, r *http.Request) error {
 	var body work
 	if err := api.ReadLargeJSON(w, r, &body, maxTaskBody); err != nil {
 		return err
 	}
-	request, err := body.execution(r)
+	request, err := a.execution(body, r)
 	if err != nil {
 		return err
 	}
@@ -79,7 +98,7 @@ func (a *TaskAPI) executeBatch(w http.ResponseWriter, r *http.Request) error {
 		}
 		var item work
 		unreadable := api.DecodeJSON(data, &item)
-		request, err := item.execution(r)
+		request, err := a.execution(item, r)
 		if err = cmp.Or(unreadable, err); err != nil {
 			return task.ItemError(i, err)
 		}

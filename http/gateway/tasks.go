@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"context"
 	"log/slog"
 	"net/http"
 	"time"
@@ -21,7 +22,9 @@ type TaskAPI struct {
 	Limits *limit.Limiter
 	Tasks  *task.Manager
 	Runs   *run.Manager
-	Log    *slog.Logger
+	// BindChat returns the user and the current conversation of a Feishu chat.
+	BindChat func(ctx context.Context, chat string) (protocol.User, string, error)
+	Log      *slog.Logger
 
 	shutdown shutdownNotice
 }

@@ -29,9 +29,11 @@ type Request struct {
 	// User, unless it is zero, is whose run it is. Conversation is then one of theirs, or empty for a new one.
 	User         protocol.User
 	Conversation string
-	Input        Input
-	Timeout      time.Duration // 0 for the longest
-	CallbackURL  string
+	// Chat is set if the caller named a chat, whose Conversation may be another by the time of a repeat.
+	Chat        string
+	Input       Input
+	Timeout     time.Duration // 0 for the longest
+	CallbackURL string
 }
 
 // Submit stores a task, which runs when there is room. A repeated request returns the first one's task.
@@ -123,7 +125,7 @@ func (m *Manager) newDraft(r Request) Draft {
 func (r Request) digest() string {
 	r.Input.Prompt.RequestID = ""
 	hash := sha256.New()
-	_ = json.NewEncoder(hash).Encode([]any{r.User, r.Conversation, r.Input}) // these always have a JSON form
+	_ = json.NewEncoder(hash).Encode([]any{r.User, cmp.Or(r.Chat, r.Conversation), r.Input}) // these always have a JSON form
 	return hex.EncodeToString(hash.Sum(nil))
 }
 
