@@ -125,12 +125,16 @@ func (w *world) answer(ctx context.Context, req run.Request, out run.Output) (ru
 
 // on gives a prompt a script.
 func (w *world) on(prompt string, script func(ctx context.Context, req run.Request, out run.Output)) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.scripts[prompt] = func(ctx context.Context, req run.Request, out run.Output) (run.Result, error) {
+	w.script(prompt, func(ctx context.Context, req run.Request, out run.Output) (run.Result, error) {
 		script(ctx, req, out)
 		return run.Result{}, nil
-	}
+	})
+}
+
+func (w *world) script(prompt string, script servertest.Script) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.scripts[prompt] = script
 }
 
 // onPaused answers a prompt in parts. Each call of next lets one more out, and the last ends the run.
@@ -156,20 +160,23 @@ func await(ctx context.Context, c <-chan struct{}) {
 	}
 }
 
-// asked returns the prompts that the runtime has been given.
-func (w *world) asked() (prompts []string) {
+// taken returns what the runtime has been given.
+func (w *world) taken() []run.Request {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, req := range w.requests {
+	return slices.Clone(w.requests)
+}
+
+func (w *world) asked() (prompts []string) {
+	for _, req := range w.taken() {
 		prompts = append(prompts, req.Prompt.Text)
 	}
 	return prompts
 }
 
 func (w *world) lastRequest() run.Request {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.requests[len(w.requests)-1]
+	requests := w.taken()
+	return requests[len(requests)-1]
 }
 
 func direct(user string) string { return feishutest.DirectChat(user) }

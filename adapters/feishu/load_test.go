@@ -64,14 +64,14 @@ func TestHundredAnswers(t *testing.T) {
 	}
 	delivered := time.Since(ended)
 
-	for _, req := range w.requests {
+	for _, req := range w.taken() {
 		stored := w.web(req.User.OpenID).Answers(req.Conversation)[0].Content
 		if !slices.ContainsFunc(finals, func(m message) bool { return m.Text == stored }) {
 			t.Errorf("no card shows exactly the answer to %s", req.User.OpenID)
 		}
 	}
-	if len(w.requests) != answers || len(w.lark.Messages(group)) != inGroup {
-		t.Errorf("%d runs, and %d messages in the group", len(w.requests), len(w.lark.Messages(group)))
+	if len(w.taken()) != answers || len(w.lark.Messages(group)) != inGroup {
+		t.Errorf("%d runs, and %d messages in the group", len(w.taken()), len(w.lark.Messages(group)))
 	}
 	calls := slices.DeleteFunc(w.lark.Calls(), func(c feishutest.Call) bool { return !strings.Contains("create content settings replace", c.API) })
 	t.Logf("in Feishu's seconds: last card opened after %.1f; %.1f updates a card; last final %.1f after the end; CardKit peaks %d a second, %d a minute; %d violations",

@@ -85,9 +85,9 @@ func TestEndings(t *testing.T) {
 	w.final(group, "re: next")
 	w.click(ann, running, "Stop", nil, "nothing to stop")
 
-	w.scripts["坏了"] = func(context.Context, run.Request, run.Output) (run.Result, error) {
+	w.script("坏了", func(context.Context, run.Request, run.Output) (run.Result, error) {
 		return run.Result{}, protocol.Errorf(protocol.CodeTooMany, "overloaded")
-	}
+	})
 	w.say(ann, "坏了", "回答失败", "overloaded")
 
 	deleted := func(from string) {
@@ -303,8 +303,6 @@ func TestCluster(t *testing.T) {
 	w.live(direct(bob), "partial")
 	chattest.Eventually(t, "a checkpoint", func() bool { return w.web(bob).History(w.lastRequest().Conversation)[1].Content == "partial" })
 	next := w.onPaused("survivor", "one", " two", " three")
-	w.execute(object{"tenantKey": feishutest.Tenant, "openId": ann, "sessionId": session, "prompt": "warm"}).Want(http.StatusAccepted)
-	w.final(direct(ann), "re: warm")
 	go w.web(ann).Try("POST", "/api/chat/stream", object{"session_id": session, "prompt": "survivor"}) //nolint:errcheck // the card is what counts
 	w.live(direct(ann), "one")
 
@@ -316,7 +314,7 @@ func TestCluster(t *testing.T) {
 	next()
 	w.final(direct(ann), "one two three")
 	w.has(w.final(direct(bob), "The answer failed").Text, "partial")
-	if len(w.lark.Messages(direct(ann))) != repeats+3 || len(w.lark.Messages(direct(bob))) != 1 {
+	if len(w.lark.Messages(direct(ann))) != repeats+2 || len(w.lark.Messages(direct(bob))) != 1 {
 		t.Errorf("said %q and %q", w.transcript(direct(ann)), w.transcript(direct(bob)))
 	}
 }

@@ -44,7 +44,6 @@ func (a Answer) Opening() string {
 	stop := a.button(a.Say("Stop", "停止"), "default", Button{Action: Stop, Conversation: a.Run.Conversation, Run: a.Run.ID})
 	stop["size"] = "small"
 	config := a.summary(a.Say("Answering…", "正在回答…"))
-	config["streaming_mode"] = true
 	config["streaming_config"] = object{"print_strategy": "fast", "print_frequency_ms": object{"default": 30}, "print_step": object{"default": 3}}
 	return build(config, nil, append(a.quote(), steps, answer, stop)...)
 }
@@ -100,7 +99,6 @@ func (a Answer) Final() []string {
 		} else if len(cards) > 1 {
 			elements = append(elements, a.aside(fmt.Sprintf("%d/%d", i+1, len(cards))))
 		}
-		config["streaming_mode"] = false
 		cards[i] = build(config, nil, elements...)
 	}
 	return cards

@@ -63,7 +63,7 @@ func (s Style) Notice(text string) string {
 }
 
 func build(config, header object, elements ...object) string {
-	config["update_multi"] = true
+	config["update_multi"], config["streaming_mode"] = true, config["streaming_config"] != nil
 	card := object{"schema": "2.0", "config": config, "body": object{"elements": elements}}
 	if header != nil {
 		card["header"] = header
