@@ -67,6 +67,21 @@ func mcpPaged(t *testing.T, label string, names ...string) (server *sdk.Server, 
 	return server, site
 }
 
+// mcpOnEachTransport runs a check with the operator on one node of a cluster, and another node.
+func mcpOnEachTransport(t *testing.T, check func(t *testing.T, transport string, admin chattest.Client, b *servertest.Node)) {
+	t.Parallel()
+	cluster := servertest.NewCluster(t)
+	a, b := cluster.Node(nil), cluster.Node(nil)
+	for _, transport := range []string{"stdio", "sse", "http"} {
+		t.Run(transport, func(t *testing.T) {
+			t.Parallel()
+			admin := a.Admin("default")
+			admin.T = t
+			check(t, transport, admin, b)
+		})
+	}
+}
+
 func TestMCPGuideExample(t *testing.T) {
 	t.Parallel()
 	n, folder := servertest.Start(t, nil), t.TempDir()
@@ -101,51 +116,44 @@ func TestMCPGuideExample(t *testing.T) {
 }
 
 func TestMCPReferenceServer(t *testing.T) {
-	t.Parallel()
-	cluster := servertest.NewCluster(t)
-	a, b := cluster.Node(nil), cluster.Node(nil)
-	for _, transport := range []string{"stdio", "sse", "http"} {
-		t.Run(transport, func(t *testing.T) {
-			t.Parallel()
-			everything, admin := mcptest.Start(t, transport), a.Admin("default")
-			admin.T = t
-			here := mcpRegister(admin, transport, transport, everything.Config)
-			there := here.on(b)
-			echoes := func() bool { return there.invoke("echo", `{"message":"茶"}`).Status == 200 }
+	mcpOnEachTransport(t, func(t *testing.T, transport string, admin chattest.Client, b *servertest.Node) {
+		everything := mcptest.Start(t, transport)
+		here := mcpRegister(admin, transport, transport, everything.Config)
+		there := here.on(b)
+		echoes := func() bool { return there.invoke("echo", `{"message":"茶"}`).Status == 200 }
 
-			there.invoke("echo", `{"message":"茶"}`).WantData(`{"content":[{"type":"text","text":"Echo: 茶"}],"is_error":false}`)
-			there.invoke("get-tiny-image", `{}`).WantData(`{"content":[{},{"type":"image","mimeType":"image/png"},{}]}`)
-			there.invoke("get-structured-content", `{"location":"Chicago"}`).WantData(`{"structured_content":{}}`)
-			there.invoke("get-sum", `{"a":"one"}`).WantError(400, 10000)
-			there.invoke("none", `{}`).WantError(404, 40001)
+		there.invoke("echo", `{"message":"茶"}`).WantData(`{"content":[{"type":"text","text":"Echo: 茶"}],"is_error":false}`)
+		there.invoke("get-tiny-image", `{}`).WantData(`{"content":[{},{"type":"image","mimeType":"image/png"},{}]}`)
+		there.invoke("get-structured-content", `{"location":"Chicago"}`).WantData(`{"structured_content":{}}`)
+		there.invoke("get-sum", `{"a":"one"}`).WantError(400, 10000)
+		there.invoke("none", `{}`).WantError(404, 40001)
 
-			sum := toolCreate(there.admin, `{"name":"add `+transport+`","type":"mcp","config":{"mcp_server_id":"`+here.id+`","tool_name":"get-sum"}}`)
-			admin.Do("GET", sum.path, nil).WantData(`{"parameters":{"required":["a","b"]}}`)
-			toolWantText(t, sum.test(`{"a":2,"b":3}`), "is 5")
-			admin.Do("PATCH", sum.path, `{"config":{"tool_name":"trigger-long-running-operation","timeout_ms":100}}`).Want(200)
-			sum.test(`{"duration":3}`).WantError(504, 40008)
+		sum := toolCreate(there.admin, `{"name":"add `+transport+`","type":"mcp","config":{"mcp_server_id":"`+here.id+`","tool_name":"get-sum"}}`)
+		admin.Do("GET", sum.path, nil).WantData(`{"parameters":{"required":["a","b"]}}`)
+		toolWantText(t, sum.test(`{"a":2,"b":3}`), "is 5")
+		admin.Do("PATCH", sum.path, `{"config":{"tool_name":"trigger-long-running-operation","timeout_ms":100}}`).Want(200)
+		sum.test(`{"duration":3}`).WantError(504, 40008)
 
-			everything.Crash()
-			chattest.Eventually(t, "the node has reconnected", echoes)
-			here.act("refresh-tools").Want(200)
+		everything.Crash()
+		chattest.Eventually(t, "the node has reconnected", echoes)
+		here.act("refresh-tools").Want(200)
 
-			here.act("disconnect").WantData(`{"status":"disconnected","connected_at":null}`)
-			there.invoke("echo", `{"message":"x"}`).WantError(502, 40007)
-			sum.test(`{}`).WantError(502, 40007)
-			if transport == "stdio" {
-				everything.AwaitNoProcess()
-			}
-			there.act("connect").WantData(`{"status":"connected"}`)
+		here.act("disconnect").WantData(`{"status":"disconnected","connected_at":null}`)
+		there.invoke("echo", `{"message":"x"}`).WantError(502, 40007)
+		sum.test(`{}`).WantError(502, 40007)
+		if transport == "stdio" {
+			everything.AwaitNoProcess()
+		}
+		there.act("connect").WantData(`{"status":"connected"}`)
 
-			toolWantText(t, admin.Do("DELETE", here.path, nil).WantError(409, 10005), sum.id)
-			admin.Do("DELETE", sum.path, nil).Want(204)
-			admin.Do("DELETE", here.path, nil).Want(204)
-			there.act("connect").WantError(404, 40006)
-			if transport == "stdio" {
-				everything.AwaitNoProcess()
-			}
-		})
-	}
+		toolWantText(t, admin.Do("DELETE", here.path, nil).WantError(409, 10005), sum.id)
+		admin.Do("DELETE", sum.path, nil).Want(204)
+		admin.Do("DELETE", here.path, nil).Want(204)
+		there.act("connect").WantError(404, 40006)
+		if transport == "stdio" {
+			everything.AwaitNoProcess()
+		}
+	})
 }
 
 func TestMCPStdioIsConfinedAndClosedWhenIdle(t *testing.T) {

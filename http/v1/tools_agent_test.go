@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/larkpal/larkpal/adapters/mcp/mcptest"
@@ -84,33 +85,32 @@ func TestToolApproval(t *testing.T) {
 }
 
 func TestMCPProgressReachesClients(t *testing.T) {
-	t.Parallel()
-	cluster := servertest.NewCluster(t)
-	a, b := cluster.Node(nil), cluster.Node(nil)
-	for _, transport := range []string{"stdio", "sse", "http"} {
-		t.Run(transport, func(t *testing.T) {
-			t.Parallel()
-			admin, user := a.Admin("default"), chattest.SignIn(t, a.URL, servertest.Secret, "default", transport)
-			admin.T = t
-			chat := toolAgent(t, admin, mcpRegister(admin, transport, transport, mcptest.Start(t, transport).Config).id)
+	var naming sync.Mutex // providers are named by how many there are
+	mcpOnEachTransport(t, func(t *testing.T, transport string, admin chattest.Client, b *servertest.Node) {
+		user := chattest.SignIn(t, admin.URL, servertest.Secret, "default", transport)
+		server := mcpRegister(admin, transport, transport, mcptest.Start(t, transport).Config)
+		chat := func() string {
+			naming.Lock()
+			defer naming.Unlock()
+			return toolAgent(t, admin, server.id)
+		}()
 
-			// The run is on the other node than the registration and two of its watchers. It lasts until it is cancelled.
-			socket, events := user.Dial(""), user.Events("")
-			stream := user.At(b.URL).Stream(chat+"?stream=true", chattest.Object{"message": `trigger-long-running-operation {"duration":50,"steps":500}`})
-			for feed, kind := range map[*chattest.Feed]string{socket: "chat.tool_call", events: "tool-progress", stream: "tool_call_progress"} {
-				e := feed.Until(kind)
-				for e.Data["progress"] == nil {
-					e = feed.Until(kind)
-				}
-				if done, _ := chattest.Dig(e.Data, "progress.done").(float64); done < 1 || chattest.Dig(e.Data, "progress.total") != 500.0 {
-					t.Errorf("%s: got %v", kind, e.Data)
-				}
+		// The run is on the other node than the registration and two of its watchers. It lasts until it is cancelled.
+		socket, events := user.Dial(""), user.Events("")
+		stream := user.At(b.URL).Stream(chat+"?stream=true", chattest.Object{"message": `trigger-long-running-operation {"duration":50,"steps":500}`})
+		for feed, kind := range map[*chattest.Feed]string{socket: "chat.tool_call", events: "tool-progress", stream: "tool_call_progress"} {
+			e := feed.Until(kind)
+			for e.Data["progress"] == nil {
+				e = feed.Until(kind)
 			}
-			user.Cancel(stream.Session(), stream.Run())
-			stream.Until("message_end")
-			if got := toolAsk(user.At(b.URL), chat, `echo {"message":"茶"}`); got != "got Echo: 茶" {
-				t.Errorf("got %q", got)
+			if done, _ := chattest.Dig(e.Data, "progress.done").(float64); done < 1 || chattest.Dig(e.Data, "progress.total") != 500.0 {
+				t.Errorf("%s: got %v", kind, e.Data)
 			}
-		})
-	}
+		}
+		user.Cancel(stream.Session(), stream.Run())
+		stream.Until("message_end")
+		if got := toolAsk(user.At(b.URL), chat, `echo {"message":"茶"}`); got != "got Echo: 茶" {
+			t.Errorf("got %q", got)
+		}
+	})
 }

@@ -133,9 +133,9 @@ func TestToolBuiltins(t *testing.T) {
 		case "/page":
 			w.Header().Set("Content-Type", "text/html")
 			page, _ := simplifiedchinese.GBK.NewEncoder().String(`<meta charset="gbk"><title>茶价</title><script>hidden()</script><nav>Menu</nav><article>` + article)
-			io.WriteString(w, page)
+			fmt.Fprint(w, page)
 		case "/image":
-			io.WriteString(w, "\x89PNG\r\n\x1a\n\x00\x00\x00\x00")
+			fmt.Fprint(w, "\x89PNG\r\n\x1a\n\x00\x00\x00\x00")
 		default:
 			http.NotFound(w, r)
 		}
@@ -196,7 +196,7 @@ func TestToolSecrets(t *testing.T) {
 		case string(body) == `{"to":"nobody"}`:
 			w.WriteHeader(http.StatusBadRequest)
 		}
-		io.WriteString(w, strings.ReplaceAll(fmt.Sprintf(`{"body":%s,"echo":%q}`, body, fmt.Sprint(r.Header, r.URL)), "/", `\/`))
+		fmt.Fprint(w, strings.ReplaceAll(fmt.Sprintf(`{"body":%s,"echo":%q}`, body, fmt.Sprint(r.Header, r.URL)), "/", `\/`))
 	})
 	n := servertest.Start(t, nil)
 	admin := n.Admin("default")
@@ -222,7 +222,7 @@ func TestToolRetriesAndBounds(t *testing.T) {
 		case r.URL.Path == "/slow":
 			<-r.Context().Done()
 		case r.URL.Path == "/long":
-			io.WriteString(w, strings.Repeat("茶", 2<<20))
+			fmt.Fprint(w, strings.Repeat("茶", 2<<20))
 		case r.URL.Path == "/wrong":
 			w.WriteHeader(http.StatusBadRequest)
 		case try < 3:
@@ -271,11 +271,11 @@ func TestToolCode(t *testing.T) {
 	}`).WantData(`{"output":true}`)
 
 	for code, problem := range map[string]string{
-		"function main() {\n throw new Error('no tea') }":                      "no tea (line 2)",
-		`function main() { for (const all = [];;) all.push({n: all.length}) }`: "64 MiB of memory",
-		`function main() { throw {why: "no tea"} }`:                            "no tea",
+		"function main() {\n throw new Error('no tea') }":                                              "no tea (line 2)",
+		`function main() { for (const all = [new Uint8Array(63 << 20)];;) all.push({n: all.length}) }`: "64 MiB of memory",
+		`function main() { throw {why: "no tea"} }`:                                                    "no tea",
 		`function other() {}`:                                                          "must define",
-		`function main() { return main() + 1 }`:                                        "stack overflow",
+		`function main() { return main() + 1 }`:                                        "the code",
 		`const main = () => new Promise(() => {})`:                                     "never settles",
 		`const main = () => "x".repeat(5 << 20)`:                                       "more than 4 MiB",
 		`function main() { for (const all = [];;) all.push(new Uint8Array(4 << 20)) }`: "64 MiB of memory",

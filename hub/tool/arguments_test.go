@@ -11,9 +11,9 @@ import (
 func TestCheckArguments(t *testing.T) {
 	const plain = `{"required":["a"],"properties":{"a":{"type":"number","minimum":0},"b":{"type":"string","default":"x"},"c":{"type":["string","null"]}}}`
 	const tree = `{"properties":{"children":{"items":{"$ref":"#"}}}}`
-	doubling := `{"$ref":"#/$defs/0","$defs":{"60":{}`
+	doubling := []byte(`{"$ref":"#/$defs/0","$defs":{"60":{}`)
 	for i := range 60 {
-		doubling += fmt.Sprintf(`,"%d":{"allOf":[{"$ref":"#/$defs/%d"},{"$ref":"#/$defs/%[2]d"}]}`, i, i+1)
+		doubling = fmt.Appendf(doubling, `,"%d":{"allOf":[{"$ref":"#/$defs/%d"},{"$ref":"#/$defs/%[2]d"}]}`, i, i+1)
 	}
 	for _, c := range []struct{ parameters, arguments, want string }{
 		{plain, `{"a":12345678901234567890}`, `{"a":12345678901234567890,"b":"x"}`},
@@ -23,7 +23,7 @@ func TestCheckArguments(t *testing.T) {
 		{plain, `{"a":1e9999999}`, "a has too many digits"},
 		{plain, `[]`, "one JSON object"},
 		{tree, `{"children":[{"children":[]}]}`, `{"children":[{"children":[]}]}`},
-		{doubling + "}}", `{}`, "too long"},
+		{string(doubling) + "}}", `{}`, "too long"},
 		{`{"properties":{"a":{"pattern":"(?=x)"}}}`, `{"a":"y"}`, `{"a":"y"}`},
 	} {
 		got, err := tool.CheckArguments([]byte(c.parameters), []byte(c.arguments))

@@ -50,7 +50,7 @@ func (t Template) Render(parameters tool.Outline, arguments map[string]any, secr
 	switch {
 	case t.Body != nil:
 		r.Body, kind, err = v.body(t.Body, t.contentType())
-	case t.IsSafe() || r.Method == "DELETE":
+	case t.IsSafe() || r.Method == "DELETE": //nolint:usestdlibvars // the hub does not import net/http
 		query = spare
 	default:
 		r.Body, kind = encode(spare, t.contentType()), jsonType

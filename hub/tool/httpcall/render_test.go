@@ -53,10 +53,11 @@ func TestAnyArgumentArrivesAsItIs(t *testing.T) {
 	pieces := []string{"/", "?", "#", "&", "=", "%", "%2F", "@", ":", `"`, `\`, "\n", " ", "+", "茶", "{{key}}", "}", "$1", "x."}
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 500 {
-		value := "v"
-		for range random.IntN(8) {
-			value += pieces[random.IntN(len(pieces))]
+		picked := make([]string, random.IntN(8))
+		for i := range picked {
+			picked[i] = pieces[random.IntN(len(pieces))]
 		}
+		value := "v" + strings.Join(picked, "")
 		r, err := template.Render(parameters, map[string]any{"a": value}, headers{"key": "k"})
 		if err != nil {
 			t.Fatalf("%q: %v", value, err)
