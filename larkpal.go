@@ -162,8 +162,9 @@ func (s *Server) route(cfg *Config) {
 		Log: s.log, Metrics: s.metrics,
 	})
 	chat := &gateway.Gateway{Auth: s.auth, Limits: s.limits, SignIns: s.store, Runs: s.runs, Streams: s.streams, Log: s.log}
+	s.apis = append(s.apis, chat.Mount, s.v1.Mount)
 	s.http = routes.NewServer(routes.Config{
-		Auth: s.auth, Origins: origins, Sockets: s.sockets, APIs: append(s.apis, chat.Mount, s.v1.Mount), Console: web.Handler(),
+		Auth: s.auth, Origins: origins, Sockets: s.sockets, APIs: s.apis, Console: web.Handler(),
 		Ready: s.ready, Metrics: s.metrics, Log: s.log,
 	})
 }

@@ -26,10 +26,8 @@ const (
 	batchShare, maxBatch = 1000, 100
 )
 
-const remainingHeader = "X-RateLimit-Remaining"
-
 // Headers are those of a limited answer. They are set as spelt here, which is not how net/http would.
-var Headers = [...]string{"X-RateLimit-Limit", remainingHeader, "X-RateLimit-Reset"}
+var Headers = [...]string{"X-RateLimit-Limit", "X-RateLimit-Remaining", "X-RateLimit-Reset"}
 
 // Counter counts for all nodes. It fails quickly when it is away.
 type Counter interface {
@@ -126,7 +124,7 @@ func (l *Limiter) take(ctx context.Context, caller auth.Caller, header http.Head
 
 func describe(header http.Header, most int, w window) {
 	remaining := max(most-w.used+w.reserved, 0)
-	if shown := header[remainingHeader]; shown != nil {
+	if shown := header[Headers[1]]; shown != nil {
 		if fewer, _ := strconv.Atoi(shown[0]); fewer < remaining {
 			return
 		}

@@ -54,6 +54,7 @@ func New(cfg Config) *API {
 
 // Mount adds the routes to a router.
 func (a *API) Mount(router *mux.Router) {
+	a.document.allowNulls()
 	for _, r := range a.routes {
 		router.Handle(Prefix+r.path, r.handler).Methods(r.method)
 	}

@@ -96,7 +96,7 @@ func (c conventions) fields() {
 		`{"name": " ", "type": "ollama"}`:                           `[{"field": "name"}]`,
 		`{"name": "a\u0000b", "type": "ollama"}`:                    `[{"field": "name"}]`,
 		`{"name": "x", "type": "other"}`:                            `[{"field": "type", "rejected_value": "other"}]`,
-		`{"name": "x", "type": "ollama", "nmae": 1}`:                `[{"field": "nmae"}]`,
+		`{"name": "x", "type": "ollama", "title": 1}`:               `[{"field": "title"}]`,
 		`{"name": "x", "type": "ollama", "config": {"api_key": 5}}`: `[{"field": "config.api_key"}]`,
 		`{}`:                   `[{"field": "name"}, {"field": "type"}]`,
 		`[]`:                   `[]`,

@@ -103,8 +103,40 @@ func TestConversationRoutes(t *testing.T) {
 			t.Errorf("%d conversations are left, want 10", n)
 		}
 
+		t.Run("totals by agent", func(t *testing.T) { checkTotalsByAgent(t, a.Admin("default")) })
 		t.Run("pages of messages", func(t *testing.T) { checkMessagePages(t, a.User("carol")) })
 	})
+}
+
+// checkTotalsByAgent moves conversations among agents at random, and compares each agent's list with what it should be.
+func checkTotalsByAgent(t *testing.T, c chattest.Client) {
+	c.T = t
+	random, agents, agentOf := rand.New(rand.NewPCG(3, 4)), append(accessAgents(t, c, "a", "b"), "default"), map[string]string{}
+	var ids []string
+	for step := range 20 {
+		agent, id := agents[random.IntN(len(agents))], ""
+		if step >= 8 {
+			id = ids[random.IntN(len(ids))]
+		}
+		switch {
+		case step < 4:
+			id = c.Do("POST", conversationsPath, chattest.Object{"agent_id": agent}).ID()
+		case step%6 == 0 && id != "":
+			c.Do("DELETE", conversationsPath+"/"+id, nil).Want(http.StatusNoContent)
+			agent = ""
+		default:
+			id = c.Do("POST", "/api/chat/stream", chattest.Object{"prompt": "hi", "session_id": id, "agentId": agent}).Want(http.StatusOK).Header.Get("X-Session-Id")
+		}
+		ids, agentOf[id] = slices.DeleteFunc(ids, func(other string) bool { return other == id }), agent
+		if agent != "" {
+			ids = append(ids, id)
+		}
+	}
+	wantInOrder(t, "all", pagedField(c, conversationsPath+"?sort_order=asc", 1, "id"), ids...)
+	for _, agent := range agents {
+		want := slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return agentOf[id] != agent })
+		wantInOrder(t, agent, pagedField(c, conversationsPath+"?sort_order=asc&agent_id="+agent, 1, "id"), want...)
+	}
 }
 
 // checkMessagePages compares every way of paging with the Chat API's history, while some prompts wait and some were cancelled waiting.

@@ -17,9 +17,9 @@ const basePath = "/knowledge-bases/{kb_id}"
 type knowledgeBaseView struct {
 	Header
 	knowledge.Spec
-	Documents int              `json:"document_count"`
-	Chunks    int              `json:"chunk_count"`
-	Modes     []knowledge.Mode `json:"search_types" nullable:"false" doc:"Only keyword, unless the embedding model exists."`
+	Documents  int              `json:"document_count"`
+	ChunkCount int              `json:"chunk_count"`
+	Modes      []knowledge.Mode `json:"search_types" nullable:"false" doc:"Only keyword, unless the embedding model exists."`
 }
 
 type retrievalView struct {

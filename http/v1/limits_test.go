@@ -2,12 +2,14 @@ package v1_test
 
 import (
 	"net/http"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/larkpal/larkpal/adapters/openai/openaitest"
 	"github.com/larkpal/larkpal/http/chattest"
 	"github.com/larkpal/larkpal/http/servertest"
 )
@@ -102,6 +104,78 @@ func TestLimitOfPrompts(t *testing.T) {
 		}
 		wantLimit(t, a.User("bob").Ask("", "hello").Header, 120, 119)
 	}, "LARKPAL_RATE_LIMITS", "chat=4")
+}
+
+// accessAgents returns the ids of published agents of an operator's, whose model is the test's own.
+func accessAgents(t *testing.T, operator chattest.Client, names ...string) (ids []string) {
+	t.Helper()
+	models := openaitest.NewServer(openaitest.Reply{})
+	t.Cleanup(models.Close)
+	provider := "/api/v1/model-providers/" + operator.Do("POST", "/api/v1/model-providers", `{"name": "p", "type": "custom", "config": {"base_url": "`+models.URL+`"}}`).ID()
+	operator.Do("POST", provider+"/models", `{"model_id": "embedder", "type": "embedding"}`).Want(http.StatusCreated)
+	model := operator.Do("POST", provider+"/models", `{"model_id": "talker", "type": "chat"}`).ID()
+	for _, name := range names {
+		id := operator.Do("POST", "/api/v1/agents", chattest.Object{"name": name, "system_prompt": "Help.", "model_id": model}).ID()
+		operator.Do("POST", "/api/v1/agents/"+id+"/actions/publish", nil).Want(http.StatusOK)
+		ids = append(ids, id)
+	}
+	return ids
+}
+
+func TestLimitsOfEachResource(t *testing.T) {
+	servertest.OnOneNodeAndAcross(t, accessScript, func(t *testing.T, a, b *servertest.Node) {
+		person := a.Admin("default")
+		key, _ := keyFor(a, chattest.Object{"role": "admin"})
+		colleague, _ := keyFor(b, chattest.Object{"role": "admin"})
+		stranger, _ := keyFor(b, chattest.Object{"role": "admin", "tenant_key": "globex"})
+		agents := accessAgents(t, person, "first", "second")
+		var workflows, bases []string
+		for _, name := range []string{"first", "second"} {
+			workflow := "/api/v1/workflows/" + person.Do("POST", "/api/v1/workflows", `{"name": "`+name+`", "graph": {
+				"nodes": [{"id": "a", "type": "start"}, {"id": "z", "type": "end", "config": {"output": "done"}}], "edges": [{"source": "a", "target": "z"}]}}`).ID()
+			person.Do("POST", workflow+"/actions/publish", nil).Want(http.StatusOK)
+			base := person.Do("POST", "/api/v1/knowledge-bases", chattest.Object{"name": name, "embedding_model": "embedder"}).ID()
+			workflows, bases = append(workflows, workflow+"/actions/execute"), append(bases, "/api/v1/knowledge-bases/"+base+"/documents")
+		}
+		upload := func(name string) string {
+			return "--edge\r\nContent-Disposition: form-data; name=\"file\"; filename=\"" + name + "\"\r\n\r\ntext\r\n--edge--\r\n"
+		}
+		for _, limit := range []struct {
+			paths          []string
+			good, bad      string
+			most, personal int
+		}{
+			{[]string{"/api/v1/agents/" + agents[0] + "/chat", "/api/v1/agents/" + agents[1] + "/chat"}, `{"message": "hi", "stream": true}`, `{"message": " "}`, 20, 120},
+			{workflows, `{}`, `{"channel": "!"}`, 10, 60},
+			{bases, upload("a.txt"), upload("a.exe"), 5, 300},
+		} {
+			post := func(c chattest.Client, path, body string) *chattest.Response {
+				return c.Do("POST", path, body, "Content-Type", "multipart/form-data; boundary=edge")
+			}
+			post(key, limit.paths[0], limit.bad).Want(http.StatusBadRequest)
+			post(stranger, limit.paths[0], limit.good).Want(http.StatusNotFound)
+			for i := range limit.most {
+				wantLimit(t, post([]chattest.Client{key, colleague}[i%2], limit.paths[0], limit.good).Header, limit.most, limit.most-1-i)
+			}
+			wantLimited(t, post(key, limit.paths[0], limit.good), limit.most)
+			wantLimit(t, post(key, limit.paths[1], limit.good).Header, limit.most, limit.most-1)
+			wantLimit(t, post(person, limit.paths[0], limit.good).Header, limit.personal, limit.personal-1)
+		}
+
+		remembering := key.Do("POST", conversationsPath, chattest.Object{"agent_id": agents[0]}).ID()
+		wantLimited(t, key.Do("POST", "/api/chat/stream", chattest.Object{"prompt": "hi", "session_id": remembering}), 20)
+		wantLimited(t, key.Do("POST", "/api/chat/stream", chattest.Object{"prompt": "hi", "agentId": agents[0]}), 20)
+		schedule := key.Do("POST", "/api/scheduled-tasks", chattest.Object{"prompt": "hi", "cron": "0 0 1 1 *", "sessionId": remembering}).Text("id")
+		wantLimited(t, key.Do("POST", "/api/scheduled-tasks/"+schedule+"/run", nil), 20)
+		socket := key.Dial("conversation_id=" + remembering)
+		socket.Send("chat.send", "", chattest.Object{"message": "hi"})
+		chattest.WantJSON(t, socket.Until("chat.error").Data, `{"code": 10006}`)
+
+		// Executions have conversations of their own, which no list has or counts.
+		if listed := pagedField(person, conversationsPath+"?", 1, "agent_id"); !slices.Equal(listed, agents[:1]) {
+			t.Errorf("the conversations have the agents %v", listed)
+		}
+	}, "LARKPAL_RATE_LIMITS", "")
 }
 
 func TestHighLimitIsSharedInBatches(t *testing.T) {

@@ -20,7 +20,10 @@ import (
 	"github.com/larkpal/larkpal/protocol"
 )
 
-const jsonType = "application/json"
+const (
+	jsonType     = "application/json"
+	schemaPrefix = "#/components/schemas/"
+)
 
 type requestBody = huma.RequestBody
 
@@ -32,7 +35,7 @@ type document struct {
 }
 
 func newDocument() *document {
-	d := &document{registry: huma.NewMapRegistry("#/components/schemas/", schemaName)}
+	d := &document{registry: huma.NewMapRegistry(schemaPrefix, schemaName)}
 	d.spec = &huma.OpenAPI{
 		OpenAPI: "3.1.0", Info: &huma.Info{Title: "LarkPal", Version: "1"},
 		Security: []map[string][]string{{"bearer": {}}},
@@ -47,9 +50,7 @@ func newDocument() *document {
 
 // schemaName puts the package's name before that of a type from elsewhere, as in ModelSpec, unless it is there already.
 func schemaName(t reflect.Type, hint string) string {
-	for t.Kind() == reflect.Pointer {
-		t = t.Elem()
-	}
+	t = structOf(t)
 	name, from := huma.DefaultSchemaNamer(t, hint), path.Base(t.PkgPath())
 	if t.PkgPath() == "" || t.PkgPath() == reflect.TypeFor[API]().PkgPath() || strings.HasPrefix(strings.ToLower(name), from) {
 		return strings.TrimSuffix(name, "View")
@@ -63,6 +64,25 @@ func (d *document) serve(w http.ResponseWriter, _ *http.Request) {
 }
 
 func (d *document) schema(t reflect.Type) *huma.Schema { return d.registry.Schema(t, true, "") }
+
+// allowNulls completes the schemas of pointers to structs that are always sent, whose null huma cannot describe.
+func (d *document) allowNulls() {
+	for name, schema := range d.registry.Map() {
+		for _, field := range reflect.VisibleFields(structOf(d.registry.TypeFromRef(schemaPrefix + name))) {
+			key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			if of := schema.Properties[key]; of != nil && of.Ref != "" && field.Type.Kind() == reflect.Pointer && slices.Contains(schema.Required, key) {
+				schema.Properties[key] = &huma.Schema{Description: of.Description, OneOf: []*huma.Schema{{Ref: of.Ref}, {Type: "null"}}}
+			}
+		}
+	}
+}
+
+func structOf(t reflect.Type) reflect.Type {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	return t
+}
 
 func content(mediaType string, schema *huma.Schema) map[string]*huma.MediaType {
 	return map[string]*huma.MediaType{mediaType: {Schema: schema}}

@@ -6,7 +6,7 @@ import (
 	"github.com/larkpal/larkpal/protocol"
 )
 
-// DefaultAgent, as a prompt's agent, gives its conversation back to the node's runtime.
+// DefaultAgent as a prompt's agent gives its conversation back to the node's runtime.
 const DefaultAgent = "default"
 
 // Specialist answers, in place of the node's runtime, the prompts that name
