@@ -10,7 +10,7 @@ type workflowParts struct{ workflows *workflow.Workflows }
 
 func (s *Server) startWorkflows(context.Context, *Config) error {
 	s.workflows = workflow.New(workflow.Parts{
-		Catalog: s.catalog, Store: s.store, Models: s.models, Tools: s.tools, Agents: s.agents, Log: s.log,
+		Catalog: s.catalog, Store: s.store, Models: s.models, Tools: s.tools, Agents: s.agents, Knowledge: s.knowledge, Log: s.log,
 	})
 	s.specialists = append(s.specialists, s.workflows)
 	s.v1.AddWorkflows(s.workflows)

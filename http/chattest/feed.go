@@ -203,6 +203,12 @@ func (c Client) Stream(path string, body any, header ...string) *Feed {
 	return c.keep(c.openStream(http.MethodPost, path, body, header))
 }
 
+// Watch is Stream for a GET.
+func (c Client) Watch(path string, header ...string) *Feed {
+	c.T.Helper()
+	return c.keep(c.openStream(http.MethodGet, path, nil, header))
+}
+
 func (c Client) keep(f *Feed, err error) *Feed {
 	c.T.Helper()
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/larkpal/larkpal/hub/agent/profile"
 	"github.com/larkpal/larkpal/hub/catalog"
+	"github.com/larkpal/larkpal/hub/knowledge"
 	"github.com/larkpal/larkpal/hub/model"
 	"github.com/larkpal/larkpal/hub/tool/registry"
 	"github.com/larkpal/larkpal/protocol"
@@ -16,12 +17,13 @@ import (
 
 // Parts are what workflows are made of. All fields are required.
 type Parts struct {
-	Catalog *catalog.Catalog
-	Store   Store
-	Models  *model.Registry
-	Tools   *registry.Registry
-	Agents  *profile.Agents
-	Log     *slog.Logger
+	Catalog   *catalog.Catalog
+	Store     Store
+	Models    *model.Registry
+	Tools     *registry.Registry
+	Agents    *profile.Agents
+	Knowledge *knowledge.Service
+	Log       *slog.Logger
 }
 
 // Store keeps what the catalog and the runs do not. Each method is atomic.
