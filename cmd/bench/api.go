@@ -60,6 +60,10 @@ func benchAPI(ctx context.Context, opts options, out, progress io.Writer) error 
 			}
 		}
 	}
+	return s.conclude(out)
+}
+
+func (s *apiSuite) conclude(out io.Writer) error {
 	if s.missed > 0 {
 		fmt.Fprintf(out, "\nFAIL: %d targets missed\n", s.missed)
 		return errMissed
@@ -98,7 +102,7 @@ func withServer(ctx context.Context, database string, use func(*apiServer) error
 		return err
 	}
 	s.closers = append(s.closers, func() error { return os.RemoveAll(s.dir) })
-	spec := Spec{Program: programLarkPal, RateLimits: "api=1000000000,person_api=1000000000", LogFile: filepath.Join(s.dir, "log")}
+	spec := Spec{Program: programLarkPal, RateLimits: "api=1000000000,person_api=1000000000,workflow=1000000000", LogFile: filepath.Join(s.dir, "log")}
 	if database != "sqlite" {
 		if err := s.startStores(&spec); err != nil {
 			return err

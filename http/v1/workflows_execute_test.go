@@ -176,7 +176,7 @@ func TestWorkflowToolsAgentsAndKnowledge(t *testing.T) {
 	tool := func(spec string) string {
 		return `"tool_id":"` + r.Do("POST", "/api/v1/tools", spec).Want(201).ID() + `"`
 	}
-	server := mcpRegister(r.Client, "shop", "streamable_http", chattest.Object{"url": site.URL})
+	server := mcpRegister(r.Client, "shop", "http", chattest.Object{"url": site.URL})
 	path = r.publish("start>find>end start>sum>end start>mcp>end",
 		wt.N("find", "knowledge", `"knowledge_ids":["`+base.id+`"],"query":"{{input.item}}"`),
 		wt.N("sum", "tool", tool(agentsCalculator)+`,"inputs":"{{input.sum}}"`),
