@@ -18,9 +18,19 @@ func (s *Store) KeepVersion(ctx context.Context, id string, v *workflow.Version)
 		ON CONFLICT DO NOTHING`, v.Number, toJSON(v), id)
 }
 
-// KeptVersion implements [workflow.Store].
-func (s *Store) KeptVersion(ctx context.Context, id string, number int) (v *workflow.Version, err error) {
-	content, err := one[[]byte](s.read(ctx), `SELECT content FROM workflow_versions WHERE workflow_id = ? AND version = ?`, id, number)
+// PublishedVersion implements [workflow.Store]. It goes past the recent reads, since
+// an execution may have been bound to a version whose publishing has yet to return.
+func (s *Store) PublishedVersion(ctx context.Context, tenant, id string, number int) (v *workflow.Version, err error) {
+	q := s.read(ctx)
+	spec, err := one[[]byte](q, `SELECT spec FROM resources WHERE id = ? AND tenant = ? AND kind = ?`, id, tenant, workflow.Kind.Name)
+	if spec == nil {
+		return nil, err
+	}
+	var newest workflow.Versions
+	if err := json.Unmarshal(*spec, &newest); err != nil || newest.Live != nil && newest.Live.Number == number {
+		return newest.Live, err
+	}
+	content, err := one[[]byte](q, `SELECT content FROM workflow_versions WHERE workflow_id = ? AND version = ?`, id, number)
 	if content != nil {
 		err = json.Unmarshal(*content, &v)
 	}
@@ -30,6 +40,7 @@ func (s *Store) KeptVersion(ctx context.Context, id string, number int) (v *work
 // DeleteWorkflow implements [workflow.Store].
 func (s *Store) DeleteWorkflow(ctx context.Context, id string) (bool, error) {
 	const conversations = `SELECT conversation_id FROM runs WHERE id IN (SELECT run_id FROM executions WHERE workflow_id = ?)`
+	defer s.recent.outwait()
 	return transact(ctx, s, func(q session) (bool, error) {
 		if _, err := all[string](q, `SELECT id FROM resources WHERE id = ? {lock}`, id); err != nil {
 			return false, err

@@ -30,8 +30,8 @@ type Parts struct {
 type Store interface {
 	// KeepVersion stores a published version. Doing it again changes nothing.
 	KeepVersion(ctx context.Context, workflow string, v *Version) error
-	// KeptVersion returns what KeepVersion stored, or nil.
-	KeptVersion(ctx context.Context, workflow string, number int) (*Version, error)
+	// PublishedVersion returns a tenant's live version or one that KeepVersion stored, or nil.
+	PublishedVersion(ctx context.Context, tenant, workflow string, number int) (*Version, error)
 
 	// DeleteWorkflow removes a workflow with its executions, unless any has not ended.
 	DeleteWorkflow(ctx context.Context, id string) (deleted bool, err error)
@@ -167,19 +167,14 @@ func (w *Workflows) Publish(ctx context.Context, in catalog.Scope, id string) (*
 }
 
 // Version returns one of a workflow's published versions.
-func (w *Workflows) Version(ctx context.Context, in catalog.Scope, id string, number int) (*Version, error) {
-	found, err := w.stored.Get(ctx, in, id)
-	if err != nil {
-		return nil, err
+func (w *Workflows) Version(ctx context.Context, in catalog.Scope, id string, number int) (v *Version, err error) {
+	if protocol.IsID(Kind.Prefix, id) {
+		v, err = w.parts.Store.PublishedVersion(ctx, in.Tenant, id, number)
 	}
-	if live := found.Spec.Live; live != nil && live.Number == number {
-		return live, nil
+	if v == nil && err == nil {
+		err = protocol.Errorf(protocol.CodeWorkflowNotFound, "no such workflow, or it has no such published version")
 	}
-	kept, err := w.parts.Store.KeptVersion(ctx, id, number)
-	if kept == nil && err == nil {
-		err = protocol.Errorf(protocol.CodeWorkflowNotFound, "the workflow has no such published version")
-	}
-	return kept, err
+	return v, err
 }
 
 // Delete removes a workflow with its versions and executions, once those have ended.
