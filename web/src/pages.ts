@@ -1,5 +1,6 @@
-import type { LucideIcon } from "lucide-react";
-import type { ComponentType } from "react";
+import { Bot, CalendarClock, Cpu, Plug, Settings, Sparkles, Wrench, type LucideIcon } from "lucide-react";
+import { lazy, type ComponentType } from "react";
+import { texts } from "./language";
 
 export interface PageEntry {
   /** The page also gets every path below this one. */
@@ -12,9 +13,49 @@ export interface PageEntry {
   operatorOnly?: boolean;
 }
 
-/**
- * The administration, in the order of its menu. To add a page, add a line such as:
- *
- *     { path: "/admin/agents", title: texts("Agents", "智能体"), icon: Bot, Page: lazy(() => import("./admin/agents/AgentsPage")) },
- */
-export const ADMIN_PAGES: readonly PageEntry[] = [];
+/** The administration, in the order of its menu. */
+export const ADMIN_PAGES: readonly PageEntry[] = [
+  {
+    path: "/admin/agents",
+    title: texts<string>("Agents", "智能体"),
+    icon: Bot,
+    Page: lazy(() => import("./admin/agents/AgentsPage")),
+  },
+  {
+    path: "/admin/models",
+    title: texts<string>("Models", "模型"),
+    icon: Cpu,
+    Page: lazy(() => import("./admin/models/ModelsPage")),
+  },
+  {
+    path: "/admin/tools",
+    title: texts<string>("Tools", "工具"),
+    icon: Wrench,
+    Page: lazy(() => import("./admin/tools/ToolsPage")),
+  },
+  {
+    path: "/admin/mcp",
+    title: texts<string>("MCP servers", "MCP 服务"),
+    icon: Plug,
+    Page: lazy(() => import("./admin/mcp/ServersPage")),
+  },
+  {
+    path: "/admin/skills",
+    title: texts<string>("Skills", "技能"),
+    icon: Sparkles,
+    Page: lazy(() => import("./admin/skills/SkillsPage")),
+    operatorOnly: true,
+  },
+  {
+    path: "/admin/schedules",
+    title: texts<string>("Scheduled tasks", "定时任务"),
+    icon: CalendarClock,
+    Page: lazy(() => import("./admin/schedules/SchedulesPage")),
+  },
+  {
+    path: "/admin/settings",
+    title: texts<string>("Settings", "设置"),
+    icon: Settings,
+    Page: lazy(() => import("./admin/settings/SettingsPage")),
+  },
+];

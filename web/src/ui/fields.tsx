@@ -16,7 +16,7 @@ export interface Bound<Value, Next = Value> extends FieldProps {
 type InputProps = Pick<ComponentProps<"input">, "placeholder" | "required" | "autoFocus" | "maxLength" | "readOnly">;
 
 interface TextFieldProps extends Bound<string>, InputProps {
-  type?: "text" | "password" | "url" | "datetime-local";
+  type?: "text" | "password" | "url" | "time" | "datetime-local";
   /** Makes it a text area that is at least this high. */
   rows?: number;
   code?: boolean;

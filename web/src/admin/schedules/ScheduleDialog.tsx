@@ -1,0 +1,74 @@
+import { useQuery } from "@tanstack/react-query";
+import { api, data } from "../../api/client";
+import { TextField, type Bound } from "../../ui/fields";
+import { Columns } from "../../ui/Page";
+import { SelectField } from "../../ui/Select";
+import { labelled } from "../shared/choices";
+import { DraftDialog } from "../shared/DraftForm";
+import { call } from "../shared/gateway";
+import { useDraft } from "../shared/useDraft";
+import { OWN_ZONE, routeOf, SCHEDULES, type Schedule } from "./schedule";
+import { t } from "./text";
+import { choiceOf, timingOf, WEEKDAYS } from "./timing";
+
+export function ScheduleDialog({ schedule, onClose }: { schedule?: Schedule; onClose: () => void }) {
+  const before = {
+    name: schedule?.name ?? "",
+    prompt: schedule?.prompt ?? "",
+    timezone: schedule?.timezone ?? OWN_ZONE,
+    sessionId: schedule?.sessionId ?? "",
+    ...choiceOf(schedule ?? {}),
+  };
+  const draft = useDraft(schedule?.id ?? "new schedule", before);
+  const { values, bind } = draft;
+  const { name, prompt, timezone, sessionId, repeat } = values;
+
+  function save() {
+    const body = { name, prompt, timezone, sessionId, ...timingOf(values) };
+    if (!schedule) return call("POST", SCHEDULES, body);
+    // The form has no seconds, and a first run may have made a conversation since it was opened.
+    return call("PATCH", routeOf(schedule), {
+      ...body,
+      runAt: values.runAt === before.runAt ? undefined : body.runAt,
+      sessionId: sessionId === before.sessionId ? undefined : sessionId,
+    });
+  }
+  return (
+    <DraftDialog title={schedule ? t.editSchedule : t.newSchedule} {...{ draft, save, onClose }}>
+      <TextField {...bind("name")} label={t.name} placeholder={t.optional} />
+      <TextField {...bind("prompt")} label={t.prompt} rows={4} required />
+      <Columns>
+        <SelectField {...bind("repeat")} label={t.when} options={labelled(t.repeats)} />
+        {repeat === "weekly" && <SelectField {...bind("weekday")} label={t.weekday} options={WEEKDAYS} />}
+        {["daily", "weekdays", "weekly"].includes(repeat) && (
+          <TextField {...bind("time")} type="time" label={t.time} required />
+        )}
+        {repeat === "cron" && (
+          <TextField {...bind("cron")} label={t.cron} hint={t.cronHint} placeholder="0 9 1 * *" code required />
+        )}
+        {repeat === "once" ? (
+          <TextField {...bind("runAt")} type="datetime-local" label={t.moment} hint={t.momentHint} required />
+        ) : (
+          <TextField {...bind("timezone")} label={t.timezone} placeholder={OWN_ZONE} required />
+        )}
+      </Columns>
+      <ConversationField {...bind("sessionId")} label={t.conversation} hint={t.conversationHint} />
+    </DraftDialog>
+  );
+}
+
+/** Offers the latest conversations. */
+function ConversationField(field: Bound<string>) {
+  const latest = useQuery({
+    queryKey: ["latest conversations"],
+    queryFn: () => data(api.GET("/conversations", { params: { query: { page_size: 50 } } })),
+  });
+  const options = [
+    { value: "", label: t.newConversation },
+    ...(latest.data?.items ?? []).map(({ id, title }) => ({ value: id, label: title || t.untitled })),
+  ];
+  if (field.value && !options.some(({ value }) => value === field.value)) {
+    options.push({ value: field.value, label: t.itsConversation });
+  }
+  return <SelectField {...field} options={options} />;
+}
