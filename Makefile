@@ -15,6 +15,7 @@ build: web/dist/index.html
 # Tests that need a program which is missing are skipped, or with CI=true fail.
 test: build
 	go test -race -parallel 4 -timeout 6m ./...
+	CGO_ENABLED=0 go test -trimpath -run PDF ./adapters/document
 	cd cmd/bench && go test -race ./...
 	cd web && npm test && npm run test:browser
 	@command -v redis-server >/dev/null || echo 'Skipped the Redis and cluster tests: install redis-server.'

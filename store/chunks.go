@@ -67,8 +67,9 @@ func appendVector(to []float32, encoded []byte) []float32 {
 }
 
 // Version implements [knowledge.ChunkStore].
-func (s Knowledge) Version(ctx context.Context, base string) (int64, error) {
-	return oneOrZero[int64](s.read(ctx), `SELECT version FROM knowledge_versions WHERE base_id = ?`, base)
+func (s Knowledge) Version(ctx context.Context, base string) (version int64, err error) {
+	_, err = s.lookUp(ctx, `SELECT version FROM knowledge_versions WHERE base_id = ?`, []any{base}, &version)
+	return version, err
 }
 
 // Searchable implements [knowledge.ChunkStore].

@@ -12,8 +12,12 @@ import (
 	"github.com/larkpal/larkpal/hub/knowledge/chunk"
 )
 
-// sampleRows is how many rows decide the separator and the header.
-const sampleRows = 50
+const (
+	// sampleRows is how many rows decide the separator and the header.
+	sampleRows = 50
+	// oneColumn is a separator that no cleaned text has.
+	oneColumn = '\x1f'
+)
 
 // separatorLine is how a file tells Excel its separator.
 var separatorLine = regexp.MustCompile(`^"?sep=(.)"?\n`)
@@ -102,17 +106,16 @@ func filled(row []string) (cells int) {
 
 // separatorOf returns the one that cuts the most rows to one width, and of those the widest.
 func separatorOf(text string) rune {
-	best, bestScore := ',', []int{0, 0}
+	best, bestScore := oneColumn, []int{0, 0}
 	for _, separator := range "\t;,|" { // of equals the first, since commas are common inside values
 		rows, _ := readRows(text, separator, sampleRows)
-		width, count := usualWidth(rows)
-		for _, row := range rows {
-			if len(row) > 1 {
-				count++ // a ragged row still tells something
-			}
+		width, regular := usualWidth(rows)
+		cut := len(slices.DeleteFunc(slices.Clone(rows), func(row []string) bool { return len(row) == 1 }))
+		// Only titles have no separator, and most rows are not titles.
+		if width == 0 || len(rows[0]) == 1 && (2*cut < len(rows) || regular < 2) {
+			continue
 		}
-		// A header has its separators, but no commas of its own.
-		if score := []int{count, width}; width > 1 && len(rows[headerOf(rows)]) > 1 && slices.Compare(score, bestScore) > 0 {
+		if score := []int{cut + regular, width}; slices.Compare(score, bestScore) > 0 {
 			best, bestScore = separator, score
 		}
 	}

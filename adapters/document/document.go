@@ -9,6 +9,7 @@ import (
 	"encoding/gob"
 	"errors"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -99,7 +100,8 @@ func (r request) parse(file []byte) ([]chunk.Passage, error) {
 	case r.FileType == "docx":
 		return parseDOCX(file)
 	}
-	text := strings.TrimRight(textfile.Decode(file), "\x00")
+	// A few NULs are strays from a database or a crash. More are those of a binary file.
+	text := strings.Replace(strings.TrimRight(textfile.Decode(file), "\x00"), "\x00", "", 1+len(file)/10_000)
 	if !textfile.IsText(text) || strings.HasPrefix(text, "%PDF-") {
 		return nil, errors.New("the file is not text in UTF-8, GBK, or UTF-16 with a byte order mark: check its extension, or save it as UTF-8")
 	}
@@ -119,6 +121,9 @@ func hasText(s string) bool {
 	return strings.ContainsFunc(s, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) })
 }
 
+// colourCode is what a log keeps of a terminal's colours.
+var colourCode = regexp.MustCompile(`\x1b\[[0-9;]*m`)
+
 // clean ends lines with "\n" alone, and drops characters that cannot be seen but would split a word.
 func clean(text string) string {
 	return strings.Map(func(r rune) rune {
@@ -136,5 +141,5 @@ func clean(text string) string {
 			return -1
 		}
 		return r
-	}, strings.ReplaceAll(text, "\r\n", "\n"))
+	}, colourCode.ReplaceAllString(strings.ReplaceAll(text, "\r\n", "\n"), ""))
 }

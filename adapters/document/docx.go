@@ -63,8 +63,11 @@ type word struct {
 	headings   map[string]bool // by the id of a style
 	style      string          // being defined
 	paragraphs []*wordParagraph
-	tables     [][][]string
+	tables     [][][]cell
 }
+
+// cell is the paragraphs in one.
+type cell []string
 
 type wordParagraph struct {
 	text    strings.Builder
@@ -120,7 +123,7 @@ func (w *word) open(decoder *xml.Decoder, e xml.StartElement) error {
 		}
 	case "tc":
 		if row := w.row(); row != nil {
-			*row = append(*row, "")
+			*row = append(*row, nil)
 		}
 	default:
 		w.noteStyle(e)
@@ -173,14 +176,24 @@ func (w *word) close(element string) {
 			w.paragraph(text)
 		}
 	case "tbl":
-		if rows := pop(&w.tables); !w.addToCell(strings.Join(slices.Concat(rows...), " ")) {
+		if rows := joinCells(pop(&w.tables)); !w.addToCell(strings.Join(slices.Concat(rows...), " ")) {
 			w.table(rows)
 		}
 	}
 }
 
+func joinCells(table [][]cell) [][]string {
+	rows := make([][]string, len(table))
+	for i, cells := range table {
+		for _, c := range cells {
+			rows[i] = append(rows[i], strings.Join(c, "\n\n"))
+		}
+	}
+	return rows
+}
+
 // row returns the table row being read, or nil.
-func (w *word) row() *[]string {
+func (w *word) row() *[]cell {
 	if len(w.tables) == 0 || len(w.tables[len(w.tables)-1]) == 0 {
 		return nil
 	}
@@ -194,8 +207,8 @@ func (w *word) addToCell(text string) bool {
 	if row == nil || len(*row) == 0 {
 		return false
 	}
-	cell := &(*row)[len(*row)-1]
-	*cell = strings.TrimSpace(*cell + " " + text)
+	last := &(*row)[len(*row)-1]
+	*last = append(*last, text)
 	return true
 }
 

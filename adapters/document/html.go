@@ -48,7 +48,7 @@ func (p *page) element(n *html.Node) {
 		}
 	case atom.H1, atom.H2, atom.H3, atom.H4, atom.H5, atom.H6:
 		p.endParagraph()
-		p.heading(textOf(n))
+		p.heading(strings.TrimSuffix(textOf(n), "¶")) // which links to the heading
 	case atom.Pre:
 		p.endParagraph()
 		p.paragraph(verbatim(n))

@@ -19,7 +19,7 @@ var (
 func parseMarkdown(text string) []chunk.Passage {
 	var m markdown
 	for line := range strings.SplitSeq(inlineImage.ReplaceAllString(text, ""), "\n") {
-		m.read(line)
+		m.read(strings.TrimRight(line, " \t"))
 	}
 	m.endBlock()
 	return m.done()

@@ -59,7 +59,7 @@ func (o *outline) table(rows [][]string) {
 	wide := false
 	for _, cells := range rows {
 		if row := strings.Join(cells, " | "); hasText(row) {
-			lines, wide = append(lines, oneLine(row)), wide || len(cells) > 1
+			lines, wide = append(lines, strings.Join(strings.Fields(row), " ")), wide || len(cells) > 1
 		}
 	}
 	if !wide || len(lines) < 2 { // it is a frame around text

@@ -3,7 +3,6 @@ package v1_test
 import (
 	"bytes"
 	"fmt"
-	"mime/multipart"
 	"slices"
 	"strings"
 	"testing"
@@ -36,18 +35,9 @@ func (b kb) at(n *servertest.Node) kb {
 	return b
 }
 
-// upload sends the file, and then fields that are given in pairs.
 func (b kb) upload(name, content string, fields ...string) *chattest.Response {
 	b.T.Helper()
-	var body bytes.Buffer
-	form := multipart.NewWriter(&body)
-	file, _ := form.CreateFormFile("file", name)
-	fmt.Fprint(file, content)
-	for pair := range slices.Chunk(fields, 2) {
-		_ = form.WriteField(pair[0], pair[1])
-	}
-	form.Close()
-	return b.Do("POST", b.path+"/documents", body.String(), "Content-Type", form.FormDataContentType())
+	return b.Upload(b.path+"/documents", name, content, fields...)
 }
 
 // add returns the path of a document that has been indexed.
