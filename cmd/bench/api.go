@@ -102,7 +102,7 @@ func withServer(ctx context.Context, database string, use func(*apiServer) error
 		return err
 	}
 	s.closers = append(s.closers, func() error { return os.RemoveAll(s.dir) })
-	spec := Spec{Program: programLarkPal, RateLimits: "api=1000000000,person_api=1000000000,workflow=1000000000", LogFile: filepath.Join(s.dir, "log")}
+	spec := Spec{Program: programLarkPal, RateLimits: "api=1000000000,person_api=1000000000,workflow=1000000000,upload=off", LogFile: filepath.Join(s.dir, "log")}
 	if database != "sqlite" {
 		if err := s.startStores(&spec); err != nil {
 			return err

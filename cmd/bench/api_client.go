@@ -63,6 +63,10 @@ func (c *restClient) do(ctx context.Context, method, path, credential, body stri
 	} else if method == http.MethodPost {
 		req.Header.Set("X-Internal-Secret", secret)
 	}
+	return c.send(req)
+}
+
+func (c *restClient) send(req *http.Request) ([]byte, error) {
 	res, err := c.client.Do(req)
 	if err != nil {
 		return nil, err
@@ -70,7 +74,7 @@ func (c *restClient) do(ctx context.Context, method, path, credential, body stri
 	defer res.Body.Close()
 	answer, err := io.ReadAll(res.Body)
 	if err == nil && res.StatusCode >= http.StatusMultipleChoices {
-		err = fmt.Errorf("%s %s: %s: %s", method, path, res.Status, answer)
+		err = fmt.Errorf("%s %s: %s: %s", req.Method, req.URL.Path, res.Status, answer)
 	}
 	return answer, err
 }

@@ -45,6 +45,9 @@ func bench(ctx context.Context, args []string, out, progress io.Writer) error {
 	if opts.suite == "workflow" {
 		return benchWorkflow(ctx, opts, out, progress)
 	}
+	if opts.suite == "knowledge" {
+		return benchKnowledge(ctx, opts, out, progress)
+	}
 	scenarios, err := opts.selected()
 	if err != nil {
 		return err
@@ -73,6 +76,9 @@ type options struct {
 	watchers, idle               int
 	messages                     int
 
+	chunks []int
+	xquad  string
+
 	cpuProfiles, heapProfiles string
 }
 
@@ -91,6 +97,8 @@ func parseOptions(args []string) (options, error) {
 	flags.IntVar(&o.watchers, "watchers", 2000, "readers of the one conversation in the watchers scenario")
 	flags.IntVar(&o.idle, "idle", 9000, "connections in the idle scenario")
 	flags.IntVar(&o.messages, "messages", 1_000_000, "stored messages of the larger server in the api suite's paging scenario")
+	flags.IntSliceVar(&o.chunks, "chunks", []int{10_000, targetChunks}, "sizes of the base in the knowledge suite's scale scenario")
+	flags.StringVar(&o.xquad, "xquad", os.Getenv("XQUAD"), "the `folder` with XQuAD, for the knowledge suite's recall scenario")
 	flags.StringVar(&o.cpuProfiles, "cpuprofile", "", "write each node's CPU profile of each window into this `folder`; skews the figures")
 	flags.StringVar(&o.heapProfiles, "heapprofile", "", "write each node's heap profile of each trial into this `folder`; skews the figures")
 	if err := flags.Parse(args); err != nil {
