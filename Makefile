@@ -17,6 +17,7 @@ test: build
 	go test -race -parallel 4 -timeout 6m ./...
 	CGO_ENABLED=0 go test -trimpath -run PDF ./adapters/document
 	cd cmd/bench && go test -race ./...
+	go build -o bin/devcluster ./cmd/devcluster
 	cd web && npm test && npm run test:browser
 	@command -v redis-server >/dev/null || echo 'Skipped the Redis and cluster tests: install redis-server.'
 	@command -v bwrap >/dev/null || echo 'Skipped the Claude Code tests: install bubblewrap.'

@@ -9,11 +9,12 @@ type GatewaySession struct {
 	CreatedAt string  `json:"createdAt"`
 	UpdatedAt string  `json:"updatedAt"`
 	ActiveRun *string `json:"activeRunId"`
+	Agent     string  `json:"agentId,omitempty"`
 }
 
 // NewGatewaySession converts a conversation.
 func NewGatewaySession(c *Conversation) GatewaySession {
-	return GatewaySession{c.ID, c.Title, WireTime(c.CreatedAt), WireTime(c.UpdatedAt), orNull(c.ActiveRun)}
+	return GatewaySession{c.ID, c.Title, WireTime(c.CreatedAt), WireTime(c.UpdatedAt), orNull(c.ActiveRun), c.Agent}
 }
 
 // GatewayMessage is a prompt or an answer as the Chat API shows it.

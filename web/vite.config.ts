@@ -15,6 +15,7 @@ export default defineConfig({
   server: { proxy: { "/api": { target: server }, "/ws": { target: server, ws: true } } },
   test: {
     testTimeout: 120_000,
+    hookTimeout: 60_000,
     projects: [
       { extends: true, test: { name: "unit", include: ["src/**/*.test.{ts,tsx}"], setupFiles: "src/testSetup.ts" } },
       {
@@ -23,10 +24,12 @@ export default defineConfig({
           name: "browser",
           include: ["browser/*.test.ts"],
           setupFiles: "browser/setup.ts",
-          fileParallelism: false,
+          maxWorkers: 3, // They mostly wait.
+          sequence: { groupOrder: 1 },
           expect: { poll: { timeout: 30_000 } },
         },
       },
+      { extends: true, test: { name: "speed", include: ["browser/*.speed.ts"], setupFiles: "browser/setup.ts" } },
     ],
   },
 });

@@ -30,7 +30,9 @@ func handler(files fs.FS) http.Handler {
 	if !isFile(files, page) {
 		page = "unbuilt.html"
 	}
-	return gzhttp.GzipHandler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	// The defaults favour speed, and make the first load a tenth larger. A browser fetches each file once.
+	compress, _ := gzhttp.NewWrapper(gzhttp.EnableZstd(false), gzhttp.CompressionLevel(7)) // it fails only for a bad option
+	return compress(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header := w.Header()
 		header.Set("Content-Security-Policy", contentSecurityPolicy)
 		header.Set("X-Content-Type-Options", "nosniff")

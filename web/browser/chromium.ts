@@ -3,12 +3,15 @@ import path from "node:path";
 import { chromium, type Browser, type BrowserContext, type BrowserContextOptions } from "playwright-core";
 import { expect, onTestFinished } from "vitest";
 
-export const chromiumPath =
-  process.env.CHROMIUM_PATH ??
-  (process.env.PATH ?? "")
+/** Returns the first of the programs that is on PATH. */
+export function findProgram(...names: string[]): string | undefined {
+  return (process.env.PATH ?? "")
     .split(path.delimiter)
-    .flatMap((dir) => ["chromium", "chromium-browser", "google-chrome"].map((name) => path.join(dir, name)))
+    .flatMap((dir) => names.map((name) => path.join(dir, name)))
     .find((file) => existsSync(file));
+}
+
+export const chromiumPath = process.env.CHROMIUM_PATH ?? findProgram("chromium", "chromium-browser", "google-chrome");
 
 let running: Promise<Browser> | undefined;
 

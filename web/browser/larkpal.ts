@@ -6,7 +6,19 @@ import path from "node:path";
 import { createInterface } from "node:readline";
 import { onTestFinished } from "vitest";
 
-const binary = path.resolve(process.env.LARKPAL_BIN ?? path.join(import.meta.dirname, "../../bin/larkpal"));
+export const binary = path.resolve(process.env.LARKPAL_BIN ?? path.join(import.meta.dirname, "../../bin/larkpal"));
+
+const SECRET = "a-secret-for-the-browser-tests-only";
+
+/** Calls the API as a program would, and returns the body of its success. */
+export async function call<Body>(url: string, token: string, body?: object): Promise<Body> {
+  const headers = new Headers([
+    token === SECRET ? ["X-Internal-Secret", SECRET] : ["Authorization", `Bearer ${token}`],
+  ]);
+  const response = await fetch(url, { method: body ? "POST" : "GET", headers, body: JSON.stringify(body) });
+  if (!response.ok) throw new Error(`${url}: ${await response.text()}`);
+  return (await response.json()) as Body;
+}
 
 /** The real server, in a scratch home that lasts as long as the test. */
 export class LarkPal {
@@ -17,7 +29,7 @@ export class LarkPal {
   #process: ChildProcess | undefined;
 
   constructor(env: Record<string, string> = {}) {
-    this.#env = { ...env, HOME: this.#home, LARKPAL_GATEWAY_HOST: "127.0.0.1" };
+    this.#env = { ...env, LARKPAL_API_SECRET: SECRET, HOME: this.#home, LARKPAL_GATEWAY_HOST: "127.0.0.1" };
     onTestFinished(async () => {
       await this.stop("SIGKILL");
       rmSync(this.#home, { recursive: true });
@@ -26,6 +38,24 @@ export class LarkPal {
 
   get origin(): string {
     return new URL(this.link).origin;
+  }
+
+  /** Returns a token of the default tenant: the operator's, or another's with the role of a user. */
+  async token(openId = "operator"): Promise<string> {
+    const identity = { tenantKey: "default", openId, role: openId === "operator" ? "admin" : "user" };
+    return (await call<{ token: string }>(`${this.origin}/api/chat/auth`, SECRET, identity)).token;
+  }
+
+  /** Posts to /api/v1 as the operator, and returns the answer's data. */
+  async post<Data = { id: string }>(route: string, body: object = {}): Promise<Data> {
+    return (await call<{ data: Data }>(`${this.origin}/api/v1${route}`, await this.token(), body)).data;
+  }
+
+  /** Adds a provider for a model that `serveModel` serves, and returns the model's id. */
+  async addModel(served: { LARKPAL_AGENT_LLM_BASE_URL: string }): Promise<string> {
+    const config = { base_url: served.LARKPAL_AGENT_LLM_BASE_URL };
+    const provider = await this.post("/model-providers", { name: "local", type: "ollama", config });
+    return (await this.post(`/model-providers/${provider.id}/models`, { model_id: "scripted" })).id;
   }
 
   /** Starts it on a free port, or again on the port that it had. */

@@ -1,8 +1,8 @@
-import type { BrowserContext, Page } from "playwright-core";
+import type { BrowserContext, BrowserContextOptions, Page } from "playwright-core";
 import { expect } from "vitest";
 import type { HistoryPage } from "../src/client/wire";
 import { openBrowser } from "./chromium";
-import type { LarkPal } from "./larkpal";
+import { call, type LarkPal } from "./larkpal";
 
 export const input = (tab: Page) => tab.getByRole("textbox", { name: "Message" });
 export const button = (tab: Page, name: string) => tab.getByRole("button", { name, exact: true });
@@ -14,6 +14,20 @@ export async function openTab(browser: BrowserContext, url: string): Promise<Pag
   const tab = await browser.newPage();
   await tab.goto(url);
   return tab;
+}
+
+/** Opens a browser of its own that has the token. */
+export async function signedInTab(url: string, token: string, options?: BrowserContextOptions): Promise<Page> {
+  const origins = [{ origin: new URL(url).origin, localStorage: [{ name: "larkpal.token", value: token }] }];
+  return openTab(await openBrowser({ storageState: { cookies: [], origins }, ...options }), url);
+}
+
+/** Sends a prompt as another channel would, without waiting for its answer. */
+export async function sendFrom(origin: string, token: string, body: object): Promise<void> {
+  const headers = { Authorization: `Bearer ${token}` };
+  const response = await fetch(`${origin}/api/chat/stream`, { method: "POST", headers, body: JSON.stringify(body) });
+  expect(response.status).toBe(200);
+  await response.body?.cancel();
 }
 
 export async function twoTabs(server: LarkPal): Promise<[Page, Page]> {
@@ -30,13 +44,8 @@ export async function ask(tab: Page, prompt: string): Promise<void> {
 
 export async function storedTexts(tab: Page, role: string): Promise<string[]> {
   const url = new URL(tab.url());
-  const response = await fetch(
-    `${url.origin}/api/chat/history?limit=200&session_id=${url.pathname.slice("/c/".length)}`,
-    {
-      headers: { Authorization: `Bearer ${await token(tab)}` },
-    },
-  );
-  const { messages } = (await response.json()) as HistoryPage;
+  const history = `${url.origin}/api/chat/history?limit=200&session_id=${url.pathname.slice("/c/".length)}`;
+  const { messages } = await call<HistoryPage>(history, await token(tab));
   return messages.filter((message) => message.role === role).map((message) => message.content);
 }
 

@@ -6,6 +6,7 @@ export const t = texts(
   {
     newChat: "New chat",
     dashboard: "Dashboard",
+    awaitingYou: (n: number) => `${n} waiting for your answer`,
     administration: "Administration",
     menu: "Menu",
     account: "Account and preferences",
@@ -51,6 +52,8 @@ export const t = texts(
     pageOf: (page: number, pages: number, total: number) => `Page ${page} of ${pages} · ${total} in all`,
     themes: { system: "System", light: "Light", dark: "Dark" },
     roles: { admin: "Admin", user: "User" },
+    /** What a code means, for the errors that the socket and the Chat API give only in English. */
+    codes: {} as Partial<Record<number, string>>,
 
     problem: {
       "too-large": "This message is too long to send. The limit is 1 MiB.",
@@ -62,12 +65,15 @@ export const t = texts(
       unreachable: "The server cannot be reached.",
       expired: "Your sign-in has expired. Anything you had typed is kept.",
       "bad-link": "This link has been used or has expired.",
+      "bad-key": "This API key is not valid, or has been revoked.",
+      "login-failed": "Signing in with Feishu did not complete: ",
       "bad-token": "This token is not valid, or has expired.",
     },
   },
   {
     newChat: "新对话",
     dashboard: "实时看板",
+    awaitingYou: (n) => `${n} 项等待你处理`,
     administration: "管理后台",
     menu: "菜单",
     account: "账号与偏好",
@@ -113,6 +119,20 @@ export const t = texts(
     pageOf: (page, pages, total) => `第 ${page} / ${pages} 页 · 共 ${total} 条`,
     themes: { system: "跟随系统", light: "浅色", dark: "深色" },
     roles: { admin: "管理员", user: "用户" },
+    codes: {
+      10000: "请求有误",
+      10005: "对话正忙",
+      10006: "请求过于频繁",
+      10007: "服务器内部错误",
+      10008: "服务暂时不可用",
+      20001: "智能体不存在或未发布",
+      60002: "模型不存在",
+      60003: "模型服务拒绝了 API Key",
+      60004: "无法连接模型服务",
+      60005: "模型调用频率超限",
+      60006: "模型返回格式异常",
+      60007: "模型服务拒绝了请求",
+    },
 
     problem: {
       "too-large": "消息太长，无法发送。上限为 1 MiB。",
@@ -124,13 +144,18 @@ export const t = texts(
       unreachable: "无法连接服务器。",
       expired: "登录已过期，已输入的内容仍会保留。",
       "bad-link": "此链接已被使用或已过期。",
+      "bad-key": "此 API Key 无效或已被吊销。",
+      "login-failed": "飞书登录未完成：",
       "bad-token": "此令牌无效或已过期。",
     },
   },
 );
 
 export function describe(problem: Problem): string {
-  return problem.kind === "refused" ? problem.message : t.problem[problem.kind];
+  if (problem.kind === "login-failed") return t.problem[problem.kind] + problem.reason;
+  if (problem.kind !== "refused") return t.problem[problem.kind];
+  const meaning = /^\p{ASCII}*$/u.test(problem.message) && t.codes[problem.code];
+  return meaning ? `${meaning}（${problem.message}）` : problem.message;
 }
 
 /** Says why a request failed. */

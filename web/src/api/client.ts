@@ -29,3 +29,19 @@ export const api = createClient<paths>({ baseUrl: "/api/v1", fetch: send });
 export async function data<T>(call: Promise<{ data?: { data: T } }>): Promise<T> {
   return ((await call).data as { data: T }).data;
 }
+
+/** Reads all pages of a list, as in `everyItem((query) => api.GET("/agents", { params: { query } }))`. */
+export async function everyItem<Item>(
+  list: (query: {
+    page: number;
+    page_size: number;
+  }) => Promise<{ data?: { data: { items: Item[]; pagination: Schemas["Pagination"] } } }>,
+): Promise<Item[]> {
+  const all = [];
+  for (let page = 1, pages = 1; page <= pages; page++) {
+    const { items, pagination } = await data(list({ page, page_size: 100 }));
+    all.push(...items);
+    pages = pagination.total_pages;
+  }
+  return all;
+}

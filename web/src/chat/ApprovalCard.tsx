@@ -1,10 +1,11 @@
 import { MessageCircleQuestionMark, ShieldAlert, ShieldCheck, ShieldX } from "lucide-react";
 import { memo, useState } from "react";
-import { answerOf, NO_CHOICE, type Approval, type Choice } from "../client/approval";
+import { answerOf, messageOf, NO_CHOICE, type Approval, type Choice } from "../client/approval";
 import type { Chat } from "../client/chat";
 import { Button } from "../ui/Button";
 import styles from "./ApprovalCard.module.css";
 import { argumentsText } from "./argumentsText";
+import { Channel } from "./Channel";
 import { QuestionField } from "./QuestionField";
 import { t } from "./text";
 
@@ -13,6 +14,7 @@ const ICONS = { pending: ShieldAlert, allowed: ShieldCheck, denied: ShieldX, exp
 export const ApprovalCard = memo(function ApprovalCard({ chat, approval }: { chat: Chat; approval: Approval }) {
   const { status, toolName, channel, questions = [] } = approval;
   const asks = questions.length > 0;
+  const message = messageOf(approval);
   const words = asks ? t.question : t.approval;
   const Icon = asks ? MessageCircleQuestionMark : ICONS[status];
 
@@ -20,11 +22,11 @@ export const ApprovalCard = memo(function ApprovalCard({ chat, approval }: { cha
     <section className={styles.card} data-approval={status}>
       <header role="status">
         <Icon />
-        <strong>{words[status]}</strong>
+        <strong>{approval.nodeId && !asks && status === "pending" ? t.approveStep : words[status]}</strong>
         {!asks && <code>{toolName}</code>}
-        {channel && channel !== "web" && <span>{t.via(channel)}</span>}
+        {channel && <Channel name={channel} />}
       </header>
-      {!asks && <pre tabIndex={0}>{argumentsText(approval.input)}</pre>}
+      {!asks && (message ? <p>{argumentsText(message)}</p> : <pre tabIndex={0}>{argumentsText(approval.input)}</pre>)}
       {status === "pending" ? <Reply chat={chat} approval={approval} /> : asks && <Answers approval={approval} />}
     </section>
   );

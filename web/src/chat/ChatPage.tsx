@@ -1,9 +1,12 @@
 import { useLayoutEffect } from "react";
 import { useParams } from "wouter";
+import { DEFAULT_AGENT } from "../client/wire";
 import { useSession } from "../shell/session";
 import { TopBar } from "../ui/TopBar";
-import { useStore } from "../ui/useStore";
+import { AgentPicker } from "./AgentPicker";
+import { useAgentChoice } from "./agents";
 import { ChatView } from "./ChatView";
+import { useConversation } from "./conversations";
 import { Devices } from "./Devices";
 import { t } from "./text";
 import { Welcome } from "./Welcome";
@@ -12,12 +15,20 @@ export function ChatPage() {
   const { chat } = useSession();
   const conversationId = useParams().id ?? null;
   useLayoutEffect(() => chat.open(conversationId), [chat, conversationId]);
-  const conversation = useStore(chat.conversations).items.find((item) => item.id === conversationId);
+  const conversation = useConversation(conversationId);
+  const { asked, choose } = useAgentChoice(conversationId);
+  const agentId = asked ?? conversation?.agentId ?? DEFAULT_AGENT;
 
   return (
     <>
       <TopBar title={conversationId === null ? t.newChat : (conversation?.title ?? "")} actions={<Devices />} />
-      <ChatView chat={chat} welcome={<Welcome chat={chat} />} takesFocus />
+      <ChatView
+        chat={chat}
+        agentId={asked}
+        welcome={<Welcome chat={chat} agentId={agentId} />}
+        picker={<AgentPicker value={agentId} onChange={choose} />}
+        takesFocus
+      />
     </>
   );
 }

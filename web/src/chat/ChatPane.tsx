@@ -9,7 +9,7 @@ import { t } from "./text";
 /** A chat with one agent, to put in a `Page`'s `aside`. Its conversations are listed like any other. */
 export function ChatPane({ agentId }: { agentId: string }) {
   const session = useSession();
-  const chat = useMemo(() => session.chatWith(agentId), [session, agentId]);
+  const chat = useMemo(() => session.newChat(agentId), [session, agentId]);
   useEffect(() => {
     const detach = chat.attach();
     chat.outbox.resend();
@@ -23,7 +23,7 @@ export function ChatPane({ agentId }: { agentId: string }) {
           <RotateCcw />
         </IconButton>
       </header>
-      <ChatView chat={chat} welcome={<p className={styles.paneHint}>{t.paneHint}</p>} />
+      <ChatView chat={chat} agentId={agentId} welcome={<p className={styles.paneHint}>{t.paneHint}</p>} />
     </>
   );
 }

@@ -10,6 +10,8 @@ import { Transcript } from "./Transcript";
 
 interface ChatViewProps {
   chat: Chat;
+  /** Whom to ask, if not the one who answered last. */
+  agentId?: string;
   /** Fills the start page. */
   welcome: ReactNode;
   /** Goes into the composer. */
@@ -18,7 +20,7 @@ interface ChatViewProps {
 }
 
 /** A chat's open conversation above its composer. */
-export function ChatView({ chat, welcome, picker, takesFocus = false }: ChatViewProps) {
+export function ChatView({ chat, agentId, welcome, picker, takesFocus = false }: ChatViewProps) {
   const conversationId = useField(chat.thread, "conversationId");
   const drop = useFileDrop((files) => void chat.addFiles(files));
   return (
@@ -26,7 +28,7 @@ export function ChatView({ chat, welcome, picker, takesFocus = false }: ChatView
       <Transcript key={conversationId} chat={chat} welcome={welcome} />
       <footer className={styles.footer}>
         <Notices chat={chat} />
-        <Composer chat={chat} takesFocus={takesFocus}>
+        <Composer chat={chat} agentId={agentId} takesFocus={takesFocus}>
           {picker}
         </Composer>
       </footer>

@@ -12,12 +12,13 @@ const IME_KEY_CODE = 229;
 
 interface ComposerProps {
   chat: Chat;
+  agentId?: string;
   takesFocus: boolean;
   /** Stands beside the button for files. */
   children?: ReactNode;
 }
 
-export function Composer({ chat, takesFocus, children }: ComposerProps) {
+export function Composer({ chat, agentId, takesFocus, children }: ComposerProps) {
   const { text, files } = useStore(chat.drafts);
   const { conversationId, runs } = useStore(chat.thread);
   const active = runs.find((run) => !hasEnded(run));
@@ -35,7 +36,7 @@ export function Composer({ chat, takesFocus, children }: ComposerProps) {
     const composing = event.nativeEvent.isComposing || event.keyCode === IME_KEY_CODE;
     if (event.key !== "Enter" || event.shiftKey || composing) return;
     event.preventDefault();
-    chat.send();
+    chat.send(agentId);
   }
 
   function pasteFiles(event: ClipboardEvent) {
@@ -83,7 +84,7 @@ export function Composer({ chat, takesFocus, children }: ComposerProps) {
             <Square fill="currentColor" className={styles.stop} />
           </IconButton>
         )}
-        <IconButton label={t.send} variant="primary" disabled={!text.trim()} onClick={() => chat.send()}>
+        <IconButton label={t.send} variant="primary" disabled={!text.trim()} onClick={() => chat.send(agentId)}>
           <ArrowUp />
         </IconButton>
       </footer>

@@ -1,6 +1,7 @@
 import { Popover } from "@base-ui/react/popover";
 import { useSession } from "../shell/session";
 import { useStore } from "../ui/useStore";
+import { Channel } from "./Channel";
 import styles from "./Devices.module.css";
 import { t } from "./text";
 
@@ -10,7 +11,7 @@ export function Devices() {
   return (
     <Popover.Root>
       <Popover.Trigger className={styles.pill} data-link={link} disabled={!presence}>
-        <span role="status">{presence ? t.devices(presence.connections) : t.link[link]}</span>
+        <span aria-live="polite">{presence ? t.devices(presence.connections) : t.link[link]}</span>
       </Popover.Trigger>
       <Popover.Portal>
         <Popover.Positioner sideOffset={6} align="end">
@@ -19,7 +20,9 @@ export function Devices() {
             <dl>
               {Object.entries(presence?.channels ?? {}).map(([channel, count]) => (
                 <div key={channel}>
-                  <dt>{channel}</dt>
+                  <dt>
+                    <Channel name={channel} />
+                  </dt>
                   <dd>{count}</dd>
                 </div>
               ))}

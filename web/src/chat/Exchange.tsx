@@ -1,16 +1,21 @@
 import { Brain } from "lucide-react";
-import { Fragment, memo } from "react";
+import { Fragment, memo, useMemo } from "react";
 import type { Approval } from "../client/approval";
 import type { Chat } from "../client/chat";
 import { hasEnded, type Run } from "../client/run";
+import { SourcesContext } from "../markdown/Citation";
 import { Markdown } from "../markdown/Markdown";
+import { describe } from "../text";
 import { Alert } from "../ui/Alert";
 import { Button } from "../ui/Button";
 import { CopyButton } from "../ui/CopyButton";
+import { formatMoment } from "../ui/format";
 import { ApprovalCard } from "./ApprovalCard";
+import { Channel } from "./Channel";
 import styles from "./Exchange.module.css";
 import { Fold } from "./Fold";
 import { Prompt } from "./Prompt";
+import { CitedSources, sourcesOf } from "./Sources";
 import { t } from "./text";
 import { ToolCard } from "./ToolCard";
 
@@ -20,7 +25,8 @@ export const Exchange = memo(function Exchange({ chat, run }: { chat: Chat; run:
   return (
     <article className={styles.exchange} data-status={run.status}>
       <Prompt text={run.prompt} files={run.attachments} waiting={queued}>
-        {run.channel !== "web" && <span>{t.via(run.channel)}</span>}
+        <Channel name={run.channel} />
+        <time dateTime={run.createdAt}>{formatMoment(run.createdAt)}</time>
         {queued && (
           <>
             <span>{t.queued}</span>
@@ -38,6 +44,7 @@ export const Exchange = memo(function Exchange({ chat, run }: { chat: Chat; run:
 function Answer({ chat, run }: { chat: Chat; run: Run }) {
   const { content, thinking, toolCalls, approvals } = run;
   const running = !hasEnded(run);
+  const sources = useMemo(() => sourcesOf(toolCalls), [toolCalls]);
   // An approval stands at its call, or if it has none, at the end.
   const callOf = ({ toolCallId }: Approval) => toolCalls.findLast(({ id }) => id === toolCallId);
   const placed = approvals.map((approval) => ({ approval, call: callOf(approval) }));
@@ -65,7 +72,11 @@ function Answer({ chat, run }: { chat: Chat; run: Run }) {
         const ran = asked.every(({ status, questions }) => status === "allowed" && !questions);
         return (
           <Fragment key={i}>
-            {before.trim() && <Markdown source={before} streaming={running && !call} />}
+            {before.trim() && (
+              <SourcesContext value={sources}>
+                <Markdown source={before} streaming={running && !call} />
+              </SourcesContext>
+            )}
             {asked.map((approval) => (
               <ApprovalCard key={approval.id} chat={chat} approval={approval} />
             ))}
@@ -73,7 +84,10 @@ function Answer({ chat, run }: { chat: Chat; run: Run }) {
           </Fragment>
         );
       })}
-      {run.error && <Alert tone="danger">{t.failure(`${run.error.message} (${run.error.code})`)}</Alert>}
+      {!running && <CitedSources content={content} sources={sources} />}
+      {run.error && (
+        <Alert tone="danger">{t.failure(describe({ kind: "refused", ...run.error }), run.error.code)}</Alert>
+      )}
       {running ? (
         <footer>
           <span role="img" aria-label={t.answering} className={styles.pulse} />
@@ -85,12 +99,15 @@ function Answer({ chat, run }: { chat: Chat; run: Run }) {
   );
 }
 
-function Outcome({ run: { content, finishReason, model, totalTokens } }: { run: Run }) {
+function Outcome({ run: { content, finishReason, model, usage } }: { run: Run }) {
+  const counted = usage && usage.promptTokens + usage.completionTokens > 0;
+  const tokens = counted && t.tokens(usage.promptTokens, usage.completionTokens);
+  const cost = usage?.costUsd && `$${usage.costUsd.toFixed(4)}`;
   return (
     <footer>
       {content && <CopyButton text={content} />}
       {finishReason && finishReason !== "stop" && finishReason !== "error" && <strong>{t.finish[finishReason]}</strong>}
-      <span>{[model, totalTokens && t.tokens(totalTokens)].filter(Boolean).join(" · ")}</span>
+      <span>{[model, tokens, cost].filter(Boolean).join(" · ")}</span>
     </footer>
   );
 }

@@ -13,11 +13,12 @@ export const ToolCard = memo(function ToolCard({ call }: { call: ToolCall }) {
   const state = call.status !== "end" ? call.status : call.failed ? "failed" : "done";
   const input = argumentsText(call.input);
   const seconds = (call.elapsedMs / 1000).toFixed(call.status === "end" ? 1 : 0);
+  const progress = state === "progress" ? call.progress : undefined;
   const summary = (
     <>
       {state === "done" ? <CircleCheck /> : state === "failed" ? <CircleX /> : <Spinner label={t.tool[state]} />}
       <strong>{call.name}</strong>
-      <code>{input.slice(0, PREVIEW_LENGTH)}</code>
+      <code>{progress?.message || input.slice(0, PREVIEW_LENGTH)}</code>
       <span>
         {t.tool[state]}
         {state !== "start" && ` · ${t.seconds(seconds)}`}
@@ -43,6 +44,7 @@ export const ToolCard = memo(function ToolCard({ call }: { call: ToolCall }) {
           )}
         </dl>
       </Fold>
+      {progress?.total ? <progress value={progress.done} max={progress.total} aria-label={call.name} /> : null}
     </section>
   );
 });

@@ -29,9 +29,14 @@ async function request(method: string, path: string, token: string | null, body?
   return response.status === 204 ? undefined : response.json();
 }
 
-/** Spends the code of a sign-in link on a token. */
-export async function exchangeCode(code: string): Promise<string> {
-  return ((await request("POST", "sign-in", null, { code })) as { token: string }).token;
+/** Gets a token for the code of a sign-in link, which that spends, or for an API key. */
+export async function exchange(proof: { code: string } | { key: string }): Promise<string> {
+  return ((await request("POST", "sign-in", null, proof)) as { token: string }).token;
+}
+
+/** Returns the path that starts the Feishu login, if the server has one. */
+export async function feishuLogin(): Promise<string | null> {
+  return ((await request("GET", "sign-in", null)) as { feishu: string | null }).feishu;
 }
 
 /** The Chat API, for one user. */
@@ -44,7 +49,7 @@ export interface Api {
   decide(approvalId: string, allow: boolean, answers: Record<string, string>): Promise<unknown>;
 }
 
-export function createApi(token: string, onExpired?: () => void): Api {
+export function createApi(token: string, onExpired?: () => void, channel?: string): Api {
   async function call<T>(method: string, path: string, body?: object): Promise<T> {
     try {
       return (await request(method, path, token, body)) as T;
@@ -63,6 +68,6 @@ export function createApi(token: string, onExpired?: () => void): Api {
     history: (id, cursor) => call("GET", `history?${query(cursor, { session_id: id })}`),
     remove: (id) => call("DELETE", session(id)),
     cancel: (id, runId) => call("POST", `${session(id)}/cancel`, { runId }),
-    decide: (id, allow, answers) => call("POST", `approvals/${encodeURIComponent(id)}`, { allow, answers }),
+    decide: (id, allow, answers) => call("POST", `approvals/${encodeURIComponent(id)}`, { allow, answers, channel }),
   };
 }

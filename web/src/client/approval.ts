@@ -3,6 +3,8 @@ import type { ApprovalData, Decision, Question, StoredApproval } from "./wire";
 /** A request for leave to call a tool or, if it has questions, for answers. */
 export interface Approval extends Decision {
   id: string;
+  /** The step of a workflow that asks, if one does. */
+  nodeId?: string;
   toolCallId?: string;
   toolName?: string;
   input: unknown;
@@ -18,12 +20,27 @@ export interface Choice {
 export const NO_CHOICE: Choice = { picked: [], typed: "" };
 
 export function fromFrame(data: ApprovalData): Approval {
-  const { approval_id: id, tool_call_id: toolCallId, tool_name: toolName, arguments: input, ...rest } = data;
-  return { ...rest, id, toolCallId, toolName, input };
+  const {
+    approval_id: id,
+    node_id: nodeId,
+    tool_call_id: toolCallId,
+    tool_name: toolName,
+    arguments: input,
+    ...rest
+  } = data;
+  return { ...rest, id, nodeId, toolCallId, toolName, input };
 }
 
 export function fromHistory({ approvalId: id, toolUseId: toolCallId, ...rest }: StoredApproval): Approval {
   return { ...rest, id, toolCallId };
+}
+
+/** Returns what a workflow's step asks in words, if that is all of its input. */
+export function messageOf({ nodeId, input }: Approval): string | undefined {
+  const [[name, value] = [], ...more] = Object.entries<unknown>(
+    nodeId && input ? (input as Record<string, unknown>) : {},
+  );
+  return name === "message" && typeof value === "string" && more.length === 0 ? value : undefined;
 }
 
 /** Adds an approval, or updates it in its place. A decision is final. */

@@ -1,9 +1,11 @@
-import { createApi, exchangeCode, hasCode } from "./api";
+import { createApi, exchange, hasCode } from "./api";
 import { problemOf, type Problem } from "./problem";
 import { Store } from "./store";
 import { ErrorCode } from "./wire";
 
 const TOKEN_KEY = "larkpal.token";
+const MAX_REASON = 200;
+const KEY_PREFIX = "lb_sk_";
 /** How long a tab that lost the race for a link's code waits for the winner to store the token. */
 const OTHER_TAB_WAIT_MS = 1500;
 
@@ -24,10 +26,11 @@ export class Auth extends Store<AuthState> {
     void this.#readAddress();
   }
 
-  /** Signs in with a token or a sign-in link that the user pasted. */
+  /** Signs in with a token, a sign-in link or an API key that the user pasted. A key is not kept. */
   async paste(text: string): Promise<void> {
-    const code = codeIn(text);
-    if (code) return this.#signIn("bad-link", () => exchangeCode(code));
+    const code = fragmentOf(text).get("code");
+    if (code) return this.#signIn("bad-link", () => exchange({ code }));
+    if (text.startsWith(KEY_PREFIX)) return this.#signIn("bad-key", () => exchange({ key: text }));
     if (!/^[!-~]+$/.test(text)) return this.set({ problem: { kind: "bad-token" } });
     return this.#signIn("bad-token", async () => {
       await createApi(text).checkToken();
@@ -46,11 +49,18 @@ export class Auth extends Store<AuthState> {
   }
 
   async #readAddress(): Promise<void> {
-    const code = codeIn(location.hash);
-    if (!code) return this.#useStored();
+    const fragment = fragmentOf(location.hash);
+    const code = fragment.get("code");
+    if (!code) {
+      this.#useStored();
+      const reason = fragment.get("error")?.slice(0, MAX_REASON);
+      if (!reason) return;
+      this.set({ problem: { kind: "login-failed", reason } });
+      return dropFragment();
+    }
     await this.#signIn("bad-link", async () => {
       try {
-        return await exchangeCode(code);
+        return await exchange({ code });
       } catch (error) {
         if (!localStorage.getItem(TOKEN_KEY)) await new Promise((resolve) => setTimeout(resolve, OTHER_TAB_WAIT_MS));
         if (!localStorage.getItem(TOKEN_KEY)) throw error;
@@ -58,11 +68,11 @@ export class Auth extends Store<AuthState> {
       }
     });
     // A code that never reached the server is still good for a reload.
-    if (this.state.problem?.kind !== "unreachable") history.replaceState(null, "", location.pathname + location.search);
+    if (this.state.problem?.kind !== "unreachable") dropFragment();
   }
 
   /** `obtain` returns a new token, or null to use the stored one. */
-  async #signIn(rejection: "bad-link" | "bad-token", obtain: () => Promise<string | null>): Promise<void> {
+  async #signIn(rejection: "bad-link" | "bad-token" | "bad-key", obtain: () => Promise<string | null>): Promise<void> {
     this.set({ busy: true, problem: null });
     try {
       const token = await obtain();
@@ -81,8 +91,12 @@ export class Auth extends Store<AuthState> {
   }
 }
 
-function codeIn(link: string): string | null {
-  return new URLSearchParams(link.split("#")[1]).get("code");
+function fragmentOf(link: string): URLSearchParams {
+  return new URLSearchParams(link.split("#")[1]);
+}
+
+function dropFragment(): void {
+  history.replaceState(null, "", location.pathname + location.search);
 }
 
 /** The user that a token is for. */

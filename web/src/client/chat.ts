@@ -28,8 +28,6 @@ export interface ChatOptions {
 }
 
 interface ChatState {
-  /** Who answers in a new conversation. Without one, the server's runtime does. */
-  agentId?: string;
   notice: Problem | null;
 }
 
@@ -71,18 +69,14 @@ export class Chat extends Store<ChatState> {
     void this.thread.open(conversationId);
   }
 
-  /** Sends the draft. */
-  send(): void {
+  /** Sends the draft: to the agent, or else to whoever answered last in its conversation. */
+  send(agentId?: string): void {
     const draft = this.drafts.state;
     if (!draft.text.trim()) return;
     const { conversationId } = this.thread.state;
     const notice = excess(draft.text, draft.files);
     this.set({ notice });
-    if (!notice) this.outbox.add(conversationId, this.drafts.take(), conversationId ? undefined : this.state.agentId);
-  }
-
-  chooseAgent(agentId: string | undefined): void {
-    this.set({ agentId });
+    if (!notice) this.outbox.add(conversationId, this.drafts.take(), agentId);
   }
 
   /** Adds files to the draft, unless they would not fit in a prompt with it. */
@@ -156,12 +150,13 @@ export class Chat extends Store<ChatState> {
   }
 
   #receive(frame: Frame): void {
+    if (frame.type.startsWith("workflow.")) return;
     if ("run_id" in frame) return this.#receiveRun(frame);
     switch (frame.type) {
       case "conversation.created":
       case "conversation.updated": {
-        const { id, title, updated_at: updatedAt, active_run_id: activeRunId } = frame.data;
-        return this.conversations.change(id, { id, title, updatedAt, activeRunId });
+        const { id, title, updated_at: updatedAt, active_run_id: activeRunId, agent_id: agentId } = frame.data;
+        return this.conversations.change(id, { id, title, updatedAt, activeRunId, agentId: agentId ?? undefined });
       }
       case "conversation.deleted":
         return this.#forget(frame.data.id);

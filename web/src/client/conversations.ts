@@ -3,14 +3,14 @@ import { compareText, Store, type Paging } from "./store";
 import type { Conversation } from "./wire";
 
 /** The user's conversations, the last used first: pages from the Chat API under changes from the socket. */
-export class Conversations extends Store<Paging & { items: readonly Conversation[] }> {
+export class Conversations extends Store<Paging & { items: readonly Conversation[]; changes: number }> {
   readonly #api: Api;
   /** What the socket has reported since the last reload, which no page may undo. Null is a deletion. */
   readonly #changes = new Map<string, Conversation | null>();
   #latestLoad = 0;
 
   constructor(api: Api) {
-    super({ items: [], status: "loading", nextCursor: null });
+    super({ items: [], changes: 0, status: "loading", nextCursor: null });
     this.#api = api;
   }
 
@@ -35,7 +35,7 @@ export class Conversations extends Store<Paging & { items: readonly Conversation
 
   change(id: string, conversation: Conversation | null): void {
     this.#changes.set(id, conversation);
-    this.set({ items: this.#withChanges(this.state.items) });
+    this.set({ items: this.#withChanges(this.state.items), changes: this.state.changes + 1 });
   }
 
   #withChanges(items: readonly Conversation[]): Conversation[] {

@@ -14,8 +14,10 @@ export type Problem =
         | "unreachable"
         | "expired"
         | "bad-link"
-        | "bad-token";
+        | "bad-token"
+        | "bad-key";
     }
+  | { kind: "login-failed"; reason: string }
   | ({ kind: "refused" } & Failure);
 
 export function problemOf(error: unknown): Problem {

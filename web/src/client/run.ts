@@ -4,11 +4,13 @@ import type {
   Failure,
   FinishReason,
   Message,
+  Progress,
   PromptData,
   RunFrame,
   RunStatus,
   ToolCallData,
   ToolStatus,
+  Usage,
 } from "./wire";
 
 export interface ToolCall {
@@ -20,6 +22,7 @@ export interface ToolCall {
   output: string;
   failed: boolean;
   elapsedMs: number;
+  progress?: Progress;
   /** The index in the run's content at which the call was made. */
   at: number;
 }
@@ -41,7 +44,7 @@ export interface Run {
   toolCalls: readonly ToolCall[];
   approvals: readonly Approval[];
   finishReason?: FinishReason;
-  totalTokens?: number;
+  usage?: Usage;
   error?: Failure;
 }
 
@@ -87,7 +90,11 @@ export function fold(run: Run | undefined, frame: RunFrame): Run | undefined {
         ...run,
         status: frame.data.status,
         finishReason: frame.data.finish_reason,
-        totalTokens: frame.data.usage.total_tokens,
+        usage: {
+          promptTokens: frame.data.usage.prompt_tokens,
+          completionTokens: frame.data.usage.completion_tokens,
+          costUsd: frame.data.usage.cost_usd,
+        },
         toolCalls: run.toolCalls.map((call) =>
           call.status === "end" ? call : { ...call, status: "end", failed: true },
         ),
@@ -135,7 +142,7 @@ function newRun(id: string, conversationId: string, prompt: PromptData): Run {
 }
 
 function withAnswer(run: Run, answer: Message): Run {
-  const { status, content, model = "", thinking = "", finishReason, error } = answer;
+  const { status, content, model = "", thinking = "", finishReason, usage, error } = answer;
   const indexOf = codePointIndexer(content);
   const toolCalls = (answer.toolCalls ?? []).map((call) => ({
     id: call.toolUseId,
@@ -148,8 +155,7 @@ function withAnswer(run: Run, answer: Message): Run {
     at: indexOf(call.contentOffset),
   }));
   const approvals = (answer.approvals ?? []).map(fromHistory);
-  const totalTokens = answer.usage?.totalTokens;
-  return { ...run, status, content, model, thinking, toolCalls, approvals, finishReason, totalTokens, error };
+  return { ...run, status, content, model, thinking, toolCalls, approvals, finishReason, usage, error };
 }
 
 function newCall({ tool_call_id: id, tool_name: name }: ToolCallData, at: number): ToolCall {
@@ -168,6 +174,7 @@ function foldCall(call: ToolCall, data: ToolCallData): ToolCall {
     output: data.result?.output ?? "",
     failed: data.result?.status === "error",
     elapsedMs: data.duration_ms ?? (data.elapsed_seconds ?? 0) * 1000,
+    progress: data.progress,
   };
 }
 

@@ -4,6 +4,9 @@ export const MAX_TEXT_BYTES = 1 << 20;
 export const MAX_FRAME_BYTES = 16 << 20;
 export const MAX_FILES = 100;
 
+/** As an agent's id, the server's own runtime. */
+export const DEFAULT_AGENT = "default";
+
 export const ErrorCode = {
   invalid: 10000,
   unauthenticated: 10001,
@@ -32,6 +35,8 @@ export interface Conversation {
   title: string;
   updatedAt: string;
   activeRunId: string | null;
+  /** Absent where the server's runtime answers. */
+  agentId?: string;
 }
 
 export interface ConversationPage {
@@ -81,6 +86,19 @@ export interface Upload extends Attachment {
   base64: string;
 }
 
+export interface Usage {
+  promptTokens: number;
+  completionTokens: number;
+  costUsd?: number;
+}
+
+/** How far a tool says that it has got, in units of its own. */
+export interface Progress {
+  done: number;
+  total?: number;
+  message?: string;
+}
+
 export interface Message {
   runId: string;
   role: "user" | "assistant";
@@ -94,7 +112,7 @@ export interface Message {
   toolCalls?: StoredToolCall[];
   approvals?: StoredApproval[];
   finishReason?: FinishReason;
-  usage?: { totalTokens: number };
+  usage?: Usage;
   error?: Failure;
 }
 
@@ -122,12 +140,14 @@ export interface ToolCallData {
   arguments?: unknown;
   arguments_delta?: string;
   elapsed_seconds?: number;
+  progress?: Progress;
   result?: { status: "success" | "error"; output: string };
   duration_ms?: number;
 }
 
 export interface ApprovalData extends Decision {
   approval_id: string;
+  node_id?: string;
   tool_call_id?: string;
   tool_name?: string;
   arguments: unknown;
@@ -144,6 +164,12 @@ interface SnapshotData {
   prompt: PromptData;
 }
 
+interface EndData {
+  status: RunStatus;
+  finish_reason: FinishReason;
+  usage: { prompt_tokens: number; completion_tokens: number; cost_usd?: number };
+}
+
 export type RunEvent =
   | { type: "chat.message"; data: PromptData }
   | { type: "chat.start"; data: { model: string } }
@@ -152,7 +178,10 @@ export type RunEvent =
   | { type: "chat.approval"; data: ApprovalData }
   | { type: "chat.snapshot"; data: SnapshotData }
   | { type: "chat.error"; data: Failure }
-  | { type: "chat.end"; data: { status: RunStatus; finish_reason: FinishReason; usage: { total_tokens: number } } };
+  | { type: "chat.end"; data: EndData }
+  | { type: "workflow.approval"; data: ApprovalData }
+  | { type: "workflow.snapshot"; data: { approvals: ApprovalData[] } }
+  | { type: "workflow.execution_end" };
 
 export type RunFrame = RunEvent & { conversation_id: string; run_id: string; request_id?: string };
 
@@ -163,13 +192,13 @@ type OtherFrame =
   | { type: "conversation.deleted"; data: { id: string } }
   | {
       type: "conversation.created" | "conversation.updated";
-      data: { id: string; title: string; updated_at: string; active_run_id: string | null };
+      data: { id: string; title: string; updated_at: string; active_run_id: string | null; agent_id: string | null };
     };
 
 export type Frame = (RunFrame | OtherFrame) & { cursor?: string };
 
 export type ClientFrame =
-  | { type: "pong" }
+  | { type: "pong" | "live.subscribe" | "live.unsubscribe" }
   | {
       type: "chat.send";
       request_id: string;

@@ -12,7 +12,7 @@ test.each([
   ["see https://example.com/a.", 'href="https://example.com/a"'],
   ["**注意：**这里", "<strong>注意：</strong>"],
   ["3. three", '<ol start="3">'],
-  ["```go\na < b\n```", ">a &lt; b</pre>"],
+  ["```go\na < b\n```", ">a &lt; b</span></pre>"],
   ["![cat](https://example.com/c.png)", 'rel="noopener noreferrer nofollow">cat</a>'],
 ])("renders %j", (source, expected) => {
   expect(html(source)).toContain(expected);

@@ -1,6 +1,7 @@
 import MarkdownIt, { type Token } from "markdown-it";
 import cjkFriendly from "markdown-it-cjk-friendly";
 import { createElement, Fragment, type ReactNode } from "react";
+import { withCitations } from "./Citation";
 import { CodeBlock } from "./CodeBlock";
 
 // Tokens become React elements, never HTML, so whatever a model writes can only be text.
@@ -39,7 +40,9 @@ export function renderTokens(tokens: readonly Token[]): ReactNode {
   let nodes: ReactNode[] = [];
   let tooDeep = 0;
   for (const [i, token] of tokens.entries()) {
-    if (token.nesting === 0) {
+    if (token.type === "text" && !parents.some((parent) => parent.token.tag === "a")) {
+      nodes.push(withCitations(token.content));
+    } else if (token.nesting === 0) {
       nodes.push(leaf(token, tokens[i - 2]?.type === "list_item_open"));
     } else if (tooDeep > 0 || (token.nesting === 1 && parents.length === MAX_DEPTH)) {
       tooDeep += token.nesting;

@@ -1,6 +1,6 @@
 import { Dialog } from "@base-ui/react/dialog";
 import { Compass } from "lucide-react";
-import { Suspense, useState } from "react";
+import { lazy, Suspense, useState } from "react";
 import { Route, Switch, useLocation } from "wouter";
 import { ChatPage } from "../chat/ChatPage";
 import { CHAT_ROUTE } from "../chat/routes";
@@ -15,6 +15,8 @@ import { Crash } from "./Crash";
 import styles from "./Shell.module.css";
 import { Sidebar } from "./Sidebar";
 import { useAdminPages } from "./useAdminPages";
+
+const DashboardPage = lazy(() => import("../dashboard/DashboardPage"));
 
 /** The sidebar, which on a phone is a drawer, beside the page that the address names. */
 export function Shell() {
@@ -46,6 +48,9 @@ export function Shell() {
             <Suspense fallback={<Loading />}>
               <Switch>
                 <Route path={CHAT_ROUTE} component={ChatPage} />
+                <Route path="/dashboard">
+                  <DashboardPage />
+                </Route>
                 {pages.map((page) => (
                   <Route key={page.path} path={`${page.path}/*?`}>
                     <page.Page />

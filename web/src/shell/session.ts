@@ -6,6 +6,7 @@ import { createApi } from "../client/api";
 import { claimsOf } from "../client/auth";
 import { Chat, type ChatOptions } from "../client/chat";
 import { Conversations } from "../client/conversations";
+import { Inbox } from "../client/inbox";
 import { Link } from "../client/link";
 
 /** All that lasts from sign-in to sign-out, whichever page is open. */
@@ -17,6 +18,7 @@ export class Session {
   readonly isOperator: boolean;
   readonly link: Link;
   readonly chat: Chat;
+  readonly inbox = new Inbox();
   readonly #shared: Omit<ChatOptions, "name" | "follows">;
 
   constructor(token: string) {
@@ -27,8 +29,9 @@ export class Session {
     this.isOperator = this.isAdmin && tenantKey === "default";
 
     const onExpired = () => auth.expire(token);
-    const api = createApi(token, onExpired);
-    const url = `${location.origin.replace("http", "ws")}/ws/chat?token=${encodeURIComponent(token)}`;
+    const channel = matchMedia("(pointer: coarse)").matches ? "mobile" : "web";
+    const api = createApi(token, onExpired, channel);
+    const url = `${location.origin.replace("http", "ws")}/ws/chat?token=${encodeURIComponent(token)}&channel=${channel}`;
     this.link = new Link(url, api, onExpired);
     this.#shared = {
       api,
@@ -47,11 +50,9 @@ export class Session {
     });
   }
 
-  /** Makes a further chat, with one agent, on the same socket. */
-  chatWith(agentId: string): Chat {
-    const chat = new Chat({ ...this.#shared, name: `larkpal.${agentId}`, follows: false });
-    chat.chooseAgent(agentId);
-    return chat;
+  /** Makes a further chat on the same socket, with drafts of its own. */
+  newChat(name: string): Chat {
+    return new Chat({ ...this.#shared, name: `larkpal.${name}`, follows: false });
   }
 
   /** Stays connected until the returned function is called. */
@@ -62,10 +63,12 @@ export class Session {
       addEventListener(wake, () => connection.retryNow(), { signal: listening.signal });
     }
     const detach = this.chat.attach();
+    const unlisten = this.link.listen(this.inbox);
     connection.start();
     return () => {
       listening.abort();
       detach();
+      unlisten();
       connection.stop();
     };
   }

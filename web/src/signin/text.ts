@@ -2,17 +2,25 @@ import { texts } from "../language";
 
 export const t = texts(
   {
-    signInTitle: "Sign in to LarkPal",
-    signInHint: "Run this where the server runs, then open the link that it prints.",
-    tokenLabel: "Or paste a token or a link",
+    title: "Sign in to LarkPal",
+    tagline: "Your agents, live on every device.",
+    feishu: "Continue with Feishu",
+    or: "or",
+    credential: "API key, token or sign-in link",
     signIn: "Sign in",
     signingIn: "Signing in…",
+    operator: "Do you run this server? This prints a link that signs you in:",
+    other: { language: "zh-CN" as "zh-CN" | "en", name: "简体中文" },
   },
   {
-    signInTitle: "登录 LarkPal",
-    signInHint: "在服务器上运行下面的命令，然后打开它输出的链接。",
-    tokenLabel: "或者粘贴令牌或链接",
+    title: "登录 LarkPal",
+    tagline: "智能体的回答，实时同步到每台设备。",
+    feishu: "使用飞书登录",
+    or: "或",
+    credential: "API Key、令牌或登录链接",
     signIn: "登录",
     signingIn: "登录中…",
+    operator: "你是服务器管理员？运行这条命令即可获得登录链接：",
+    other: { language: "en", name: "English" },
   },
 );

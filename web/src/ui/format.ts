@@ -2,11 +2,18 @@ import { language } from "../language";
 
 const count = new Intl.NumberFormat(language, { maximumFractionDigits: 1 });
 const dateTime = new Intl.DateTimeFormat(language, { dateStyle: "medium", timeStyle: "short" });
+const timeOfDay = new Intl.DateTimeFormat(language, { timeStyle: "short" });
 
 export const formatNumber = (n: number) => count.format(n);
 
 /** Takes a time in RFC 3339. */
 export const formatTime = (time: string) => dateTime.format(new Date(time));
+
+/** As `formatTime`, but without the date if that is today's. */
+export function formatMoment(time: string): string {
+  const date = new Date(time);
+  return (date.toDateString() === new Date().toDateString() ? timeOfDay : dateTime).format(date);
+}
 
 export function formatBytes(bytes: number): string {
   if (bytes < 1024) return `${bytes} B`;
