@@ -17,6 +17,12 @@ var keys = listing{
 	},
 }
 
+// ownerRevoked selects the schedules of a user who exists only as API keys, all of them revoked.
+// Nobody could stop those, so they rest until that user has a key again.
+const ownerRevoked = `
+	EXISTS (SELECT 1 FROM api_keys WHERE api_keys.id = schedules.open_id AND api_keys.tenant = schedules.tenant) AND NOT EXISTS (
+		SELECT 1 FROM api_keys WHERE api_keys.tenant = schedules.tenant AND api_keys.open_id = schedules.open_id AND status = 'active')`
+
 type keyRow struct {
 	userRow
 	ID        string `db:"id"`

@@ -65,7 +65,7 @@ func (s *Store) Schedules(ctx context.Context, user protocol.User) ([]*task.Sche
 
 // DueSchedules implements [task.Schedules].
 func (s *Store) DueSchedules(ctx context.Context, limit int) ([]*task.Schedule, error) {
-	return s.read(ctx).schedules(`WHERE next_at <= (SELECT {now}) ORDER BY next_at LIMIT ?`, limit)
+	return s.read(ctx).schedules(`WHERE next_at <= (SELECT {now}) AND NOT (`+ownerRevoked+`) ORDER BY next_at LIMIT ?`, limit)
 }
 
 // AddSchedule implements [task.Schedules].

@@ -11,6 +11,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/larkpal/larkpal/hub/run"
+	"github.com/larkpal/larkpal/hub/task"
 	"github.com/larkpal/larkpal/protocol"
 	"github.com/larkpal/larkpal/store"
 	"github.com/larkpal/larkpal/store/pgtest"
@@ -44,6 +45,26 @@ func newPostgres(t *testing.T, server *pgtest.Server) *store.Store {
 
 func checkStore(t *testing.T, open func(*testing.T) *store.Store) {
 	storetest.Run(t, func(t *testing.T) run.Store { return open(t) })
+	t.Run("a key's schedules rest while it is revoked", func(t *testing.T) {
+		s, user := open(t), protocol.User{Tenant: "acme", OpenID: "key_first"}
+		wantDue := func(want int) {
+			t.Helper()
+			if due, err := s.DueSchedules(t.Context(), 10); len(due) != want || err != nil {
+				t.Errorf("%d are due, want %d: %v", len(due), want, err)
+			}
+		}
+		addKey := func(id string) {
+			_, err := s.AddKey(t.Context(), protocol.APIKey{ID: id, User: user})
+			must(t, err)
+		}
+		addKey(user.OpenID)
+		must(t, s.AddSchedule(t.Context(), &task.Schedule{ID: "any", User: user, NextAt: time.Unix(1, 0)}, 1))
+		wantDue(1)
+		must(t, s.RevokeKey(t.Context(), user.OpenID))
+		wantDue(0)
+		addKey("key_replacement")
+		wantDue(1)
+	})
 	t.Run("a sign-in code works once, until it expires", func(t *testing.T) {
 		s := open(t)
 		must(t, s.SaveSignIn(t.Context(), "fresh", "alice", time.Hour))

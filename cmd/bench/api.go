@@ -21,8 +21,8 @@ const (
 	apiClients = 8
 	// crowdSize is enough agents that none is read again while the node still has it.
 	crowdSize = 500
-	// pageReads is how often each page is timed.
-	pageReads = 301
+	// pageReads is how often each page is timed in a round.
+	pageReads = 60
 
 	maxGetCost    = 3.0 // times that of /healthz
 	maxPageGrowth = 2.0 // with a hundred times the messages

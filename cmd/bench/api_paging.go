@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
@@ -50,7 +51,7 @@ func (s *apiSuite) measurePaging(ctx context.Context, database string) error {
 			fmt.Fprintf(s.table, "\n%s: median µs for the first page\t%d messages\t%d messages\t\n", database, sizes[0], sizes[1])
 			for n, page := range histories[0].pages() {
 				var times [2][]float64
-				for read := range 2 * pageReads {
+				for read := range 2 * pageReads * cmp.Or(s.rounds, 5) {
 					h := histories[read%2]
 					took, err := h.time(ctx, h.pages()[n])
 					if err != nil {

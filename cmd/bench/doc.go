@@ -4,6 +4,7 @@
 //
 //	go run . one-node
 //	go run . cluster
+//	go run . api --scenarios get,paging --servers sqlite,postgres,cluster
 //	go run . one-node --scenarios sockets --servers larkpal --rounds 1 --cpuprofile /tmp/prof
 //
 // # Method

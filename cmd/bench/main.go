@@ -84,7 +84,7 @@ type options struct {
 
 func parseOptions(args []string) (options, error) {
 	var o options
-	flags := pflag.NewFlagSet("bench one-node|cluster|api|workflow", pflag.ContinueOnError)
+	flags := pflag.NewFlagSet("bench one-node|cluster|api|workflow|knowledge", pflag.ContinueOnError)
 	flags.SortFlags = false
 	flags.StringSliceVar(&o.scenarios, "scenarios", nil, "run only these; one-node: sockets, idle, sse, watchers, model; cluster: sockets, idle-node")
 	flags.StringSliceVar(&o.servers, "servers", nil, "run only these: larkpal, larkpal-0ms, centrifuge, centrifuge-tuned")
@@ -107,7 +107,7 @@ func parseOptions(args []string) (options, error) {
 	o.suite = flags.Arg(0)
 	switch {
 	case flags.NArg() != 1:
-		return o, errors.New("name one suite: one-node, cluster, api or workflow; --help lists the flags")
+		return o, errors.New("name one suite: one-node, cluster, api, workflow or knowledge; --help lists the flags")
 	case min(o.conversations, o.rate, o.readers, o.watchers, o.idle) < 1:
 		return o, errors.New("sizes must be at least 1")
 	case o.rounds < 0 || o.warmup < 0:
