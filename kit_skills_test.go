@@ -161,6 +161,8 @@ func TestKitRefusesBadSkills(t *testing.T) {
 	} {
 		wantMention(t, manageSkills(n, "POST", "", object{"content": reportSkill, "files": []object{file}}).WantError(http.StatusBadRequest, 10000), want)
 	}
+	misnamed := manageSkills(n, "POST", "", object{"name": "a b", "description": "c", "content": "d"})
+	equal(t, "the field at fault", column(misnamed.JSON["errors"], "field"), "name")
 	equal(t, "what was stored", string(manageSkills(n, "GET", "", nil).Body), `{"skills":[]}`+"\n")
 }
 

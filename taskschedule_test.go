@@ -99,6 +99,20 @@ func TestScheduledTasks(t *testing.T) {
 	})
 }
 
+func TestScheduleErrorsNameTheirField(t *testing.T) {
+	t.Parallel()
+	alice := start(t, reportKit).User("alice")
+	for field, plan := range map[string]object{
+		"cron":     {"prompt": "hi", "cron": "* * * * *"},
+		"timezone": {"prompt": "hi", "cron": "@daily", "timezone": "Mars/Olympus"},
+		"runAt":    {"prompt": "hi", "runAt": "2001-01-01T00:00:00Z"},
+	} {
+		refusal := alice.Do("POST", scheduleRoute, plan).WantError(http.StatusBadRequest, 10000)
+		equal(t, "the field", column(refusal.JSON["errors"], "field"), field)
+		equal(t, "its message", column(refusal.JSON["errors"], "message"), refusal.Text("message"))
+	}
+}
+
 func TestScheduledTasksFireOncePerCluster(t *testing.T) {
 	onTaskNodes(t, []string{"LARKPAL_SCHEDULE_MIN_INTERVAL", "1s"}, func(t *testing.T, w *taskWorker, a, b *node) {
 		alice := a.User("alice")

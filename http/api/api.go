@@ -16,6 +16,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/larkpal/larkpal/hub/locale"
 	"github.com/larkpal/larkpal/protocol"
 )
 
@@ -50,13 +51,24 @@ func Explain(ctx context.Context, log *slog.Logger, err error) *protocol.Error {
 	return public
 }
 
-// WriteError answers with an error.
+type fieldError struct {
+	Field   string `json:"field"`
+	Message string `json:"message"`
+}
+
+// WriteError answers with an error, in the language that the request prefers.
 func WriteError(w http.ResponseWriter, r *http.Request, err *protocol.Error) {
+	language := locale.Preferred(r.Header.Get("Accept-Language"))
+	var fields []fieldError
+	for _, f := range err.Fields {
+		fields = append(fields, fieldError{f.Field, language.Say(f.Problem)})
+	}
 	WriteRefusal(w, err, struct {
 		Code      protocol.Code `json:"code"`
 		Message   string        `json:"message"`
+		Errors    []fieldError  `json:"errors,omitempty"`
 		RequestID string        `json:"requestId"`
-	}{err.Code, err.Message, RequestID(r.Context())})
+	}{err.Code, language.Explain(err), fields, RequestID(r.Context())})
 }
 
 // WriteRefusal answers with an error's status and headers, and a body that describes it.

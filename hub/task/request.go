@@ -186,6 +186,6 @@ func checkID(what, id string) error {
 	return run.CheckName(what, id)
 }
 
-func invalid(format string, args ...any) error {
+func invalid(format string, args ...any) *protocol.Error {
 	return protocol.Errorf(protocol.CodeInvalid, format, args...)
 }

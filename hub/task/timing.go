@@ -78,11 +78,11 @@ func (t Timing) parse() (cron.Schedule, *time.Location, error) {
 		return nil, nil, err
 	}
 	if strings.Contains(t.Cron, "TZ=") {
-		return nil, nil, invalid("the time zone goes in timezone, not in the cron line")
+		return nil, nil, invalid("the time zone goes in timezone, not in the cron line").At("cron", t.Cron)
 	}
 	line, err := cronParser.Parse("TZ=UTC " + t.Cron)
 	if err != nil {
-		return nil, nil, invalid("the cron line cannot be read: %v", err)
+		return nil, nil, invalid("the cron line cannot be read: %v", err).At("cron", t.Cron)
 	}
 	return line, zone, nil
 }
@@ -90,7 +90,7 @@ func (t Timing) parse() (cron.Schedule, *time.Location, error) {
 func (t Timing) zone() (*time.Location, error) {
 	zone, err := time.LoadLocation(t.Zone)
 	if err != nil || zone == time.Local { // which differs from node to node
-		return nil, invalid("the time zone must be an IANA name such as Asia/Shanghai")
+		return nil, invalid("the time zone must be an IANA name such as Asia/Shanghai").At("timezone", t.Zone)
 	}
 	return zone, nil
 }
@@ -102,7 +102,7 @@ func (t Timing) check(now time.Time, minGap time.Duration) error {
 	}
 	if t.Cron == "" {
 		if !t.At.After(now) || t.At.UTC().Year() > 9999 { // the last that JSON can state
-			return invalid("runAt must be in the future")
+			return invalid("runAt must be in the future").At("runAt", nil)
 		}
 		_, err := t.zone()
 		return err
@@ -113,7 +113,7 @@ func (t Timing) check(now time.Time, minGap time.Duration) error {
 	}
 	last, horizon := line.Next(now.UTC()), now.AddDate(5, 0, 0)
 	if last.IsZero() {
-		return invalid("the cron line names no time in the next five years")
+		return invalid("the cron line names no time in the next five years").At("cron", t.Cron)
 	}
 	for range firingsChecked {
 		next := line.Next(last)
@@ -121,7 +121,7 @@ func (t Timing) check(now time.Time, minGap time.Duration) error {
 			break
 		}
 		if next.Sub(last) < minGap {
-			return invalid("the cron line fires more often than every %s", minGap)
+			return invalid("the cron line fires more often than every %s", minGap).At("cron", t.Cron)
 		}
 		last = next
 	}

@@ -79,7 +79,7 @@ func (l *Library) Add(ctx context.Context, s *Skill, overwrite bool) (info *Info
 	case i < 0 && len(stored) >= maxSkills:
 		return nil, false, invalid("there can be at most %d skills", maxSkills)
 	case i >= 0 && !overwrite:
-		return nil, false, protocol.Errorf(protocol.CodeConflict, "there is already a skill named %q", s.Name)
+		return nil, false, protocol.Errorf(protocol.CodeConflict, "there is already a skill named %q", s.Name).At("name", s.Name)
 	case i >= 0:
 		replaces = stored[i].Version
 	}

@@ -63,9 +63,9 @@ func describe(manifest string) (name, description string, err error) {
 	case name == "" || description == "":
 		err = invalid("%s must begin with a name and a description, as YAML between two lines of ---", manifestName)
 	case !validName.MatchString(name):
-		err = invalid("a skill's name is 1 to 60 letters, digits, - and _, which %.80q is not", name)
+		err = invalid("a skill's name is 1 to 60 letters, digits, - and _, which %.80q is not", name).At("name", nil)
 	case utf8.RuneCountInString(description) > maxDescription || strings.ContainsRune(description, 0) || !utf8.ValidString(description):
-		err = invalid("a skill's description must be text of at most %d characters", maxDescription)
+		err = invalid("a skill's description must be text of at most %d characters", maxDescription).At("description", nil)
 	}
 	return name, description, err
 }

@@ -154,6 +154,6 @@ func checkPaths(files []File) error {
 	return nil
 }
 
-func invalid(format string, args ...any) error {
+func invalid(format string, args ...any) *protocol.Error {
 	return protocol.Errorf(protocol.CodeInvalid, format, args...)
 }
