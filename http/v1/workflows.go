@@ -41,6 +41,7 @@ type graphCheck struct {
 type graphVerdict struct {
 	Valid    bool           `json:"is_valid" doc:"Whether it can be published."`
 	Problems []graphProblem `json:"problems" nullable:"false"`
+	Inputs   []string       `json:"input_fields" nullable:"false" doc:"The fields of the inputs that the graph reads."`
 }
 
 type graphProblem struct {
@@ -64,7 +65,8 @@ func (a *API) AddWorkflows(workflows *workflow.Workflows) {
 	Handle(a, Op{Method: http.MethodPost, Path: "/workflows/actions/validate", ID: "validateWorkflow", Summary: "Check a graph without saving it"},
 		func(ctx context.Context, r *Request, in graphCheck) (graphVerdict, error) {
 			faults, err := workflows.Validate(ctx, r.Scope(), in.Graph)
-			verdict, language := graphVerdict{len(faults) == 0, make([]graphProblem, len(faults))}, locale.Preferred(r.Header.Get("Accept-Language"))
+			verdict := graphVerdict{len(faults) == 0, make([]graphProblem, len(faults)), orEmpty(in.Graph.Inputs())}
+			language := locale.Preferred(r.Header.Get("Accept-Language"))
 			for i, f := range faults {
 				verdict.Problems[i] = graphProblem{f.Code, f.Node, f.Field, language.Say(f.Problem), f.Unfinished}
 			}

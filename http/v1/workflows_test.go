@@ -229,6 +229,8 @@ func TestWorkflowValidation(t *testing.T) {
 	}
 	r.Do("POST", workflowsPath+"/actions/validate", chattest.Object{"graph": line(r.llm("a", " "))}).
 		WantData(`{"problems":[{"code":30004,"node_id":"a","message":"is required","is_unfinished":true}]}`)
+	r.Do("POST", workflowsPath+"/actions/validate", chattest.Object{"graph": line(r.llm("a", "{{input.b}} {{input.a.x}}"))}).
+		WantData(`{"is_valid":true,"input_fields":["a","b"]}`)
 	r.save(wt.Graph("", make([]wt.Node, 500)...)).WantError(400, 10000)
 	r.Do("GET", "/api/v1/workflow-node-types", nil).WantData(`{"items":[{"type":"agent"},{"type":"approval"},{"type":"condition"},{"type":"end"},
 		{"type":"knowledge"},{"type":"llm","config_schema":{"required":["prompt"],"properties":{"retry_count":{"maximum":10}}}},{"type":"start"},{"type":"tool"}]}`)

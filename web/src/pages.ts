@@ -1,4 +1,15 @@
-import { Bot, CalendarClock, Cpu, Plug, Settings, Sparkles, Wrench, type LucideIcon } from "lucide-react";
+import {
+  BookOpen,
+  Bot,
+  CalendarClock,
+  Cpu,
+  Plug,
+  Settings,
+  Sparkles,
+  Workflow,
+  Wrench,
+  type LucideIcon,
+} from "lucide-react";
 import { lazy, type ComponentType } from "react";
 import { texts } from "./language";
 
@@ -20,6 +31,18 @@ export const ADMIN_PAGES: readonly PageEntry[] = [
     title: texts<string>("Agents", "智能体"),
     icon: Bot,
     Page: lazy(() => import("./admin/agents/AgentsPage")),
+  },
+  {
+    path: "/admin/workflows",
+    title: texts<string>("Workflows", "工作流"),
+    icon: Workflow,
+    Page: lazy(() => import("./admin/workflows/WorkflowsPage")),
+  },
+  {
+    path: "/admin/knowledge",
+    title: texts<string>("Knowledge bases", "知识库"),
+    icon: BookOpen,
+    Page: lazy(() => import("./admin/knowledge/KnowledgePage")),
   },
   {
     path: "/admin/models",

@@ -11,7 +11,13 @@ import { t } from "./text";
 
 const ICONS = { pending: ShieldAlert, allowed: ShieldCheck, denied: ShieldX, expired: ShieldX };
 
-export const ApprovalCard = memo(function ApprovalCard({ chat, approval }: { chat: Chat; approval: Approval }) {
+export const ApprovalCard = memo(function ApprovalCard({
+  chat,
+  approval,
+}: {
+  chat: Pick<Chat, "decide">;
+  approval: Approval;
+}) {
   const { status, toolName, channel, questions = [] } = approval;
   const asks = questions.length > 0;
   const message = messageOf(approval);
@@ -32,7 +38,7 @@ export const ApprovalCard = memo(function ApprovalCard({ chat, approval }: { cha
   );
 });
 
-function Reply({ chat, approval: { id, questions = [] } }: { chat: Chat; approval: Approval }) {
+function Reply({ chat, approval: { id, questions = [] } }: { chat: Pick<Chat, "decide">; approval: Approval }) {
   const [choices, setChoices] = useState<readonly Choice[]>(() => questions.map(() => NO_CHOICE));
   const [sent, setSent] = useState(false);
   const words = questions.length > 0 ? t.question : t.approval;

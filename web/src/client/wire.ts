@@ -199,6 +199,7 @@ export type Frame = (RunFrame | OtherFrame) & { cursor?: string };
 
 export type ClientFrame =
   | { type: "pong" | "live.subscribe" | "live.unsubscribe" }
+  | { type: "chat.subscribe"; data: { conversation_id: string } }
   | {
       type: "chat.send";
       request_id: string;

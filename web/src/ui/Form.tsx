@@ -7,7 +7,8 @@ import { Button } from "./Button";
 import { NO_ERRORS, placeErrors } from "./fieldErrors";
 import styles from "./form.module.css";
 
-const ErrorsContext = createContext(NO_ERRORS.fields);
+/** The errors of fields, by their names. */
+export const ErrorsContext = createContext(NO_ERRORS.fields);
 
 interface FormProps {
   /** What it throws is shown at the fields that the server blames. Success refreshes every query on the page. */

@@ -24,6 +24,13 @@ export const useProviders = () => useAll("providers", (query) => api.GET("/model
 export const useTools = () => useAll("tools", (query) => api.GET("/tools", { params: { query } }));
 export const useServers = () => useAll("servers", (query) => api.GET("/mcp-servers", { params: { query } }));
 export const useBases = () => useAll("bases", (query) => api.GET("/knowledge-bases", { params: { query } }));
+export const useAgents = () => useAll("agents", (query) => api.GET("/agents", { params: { query } }));
+
+/** The options of a select, from the models of one type. */
+export function useModelOptions(type: "chat" | "embedding" | "rerank") {
+  const models = useModels().data?.filter((model) => model.type === type) ?? [];
+  return named(models.map((model) => ({ ...model, name: model.model_id })));
+}
 
 /** The tools that an MCP server listed last. */
 export function useServerTools(mcp_server_id: string | undefined, version?: string) {

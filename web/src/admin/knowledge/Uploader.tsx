@@ -1,0 +1,74 @@
+import { CircleAlert, Clock, CloudUpload, X } from "lucide-react";
+import { useRef } from "react";
+import { Button, IconButton } from "../../ui/Button";
+import { Spinner } from "../../ui/Spinner";
+import { useFileDrop } from "../../ui/useFileDrop";
+import { useLeaveWarning } from "../../ui/useLeaveWarning";
+import { useField } from "../../ui/useStore";
+import styles from "./knowledge.module.css";
+import { t } from "./text";
+import { uploads, type Upload } from "./uploads";
+
+const ACCEPTED = ".pdf,.docx,.md,.markdown,.txt,.html,.htm,.csv,.tsv";
+
+export function Uploader({ base, onUploaded }: { base: string; onUploaded: () => void }) {
+  const picker = useRef<HTMLInputElement>(null);
+  const add = (files: File[]) => uploads.add(base, files, onUploaded);
+  const own = useField(uploads, "all").filter((upload) => upload.base === base);
+  useLeaveWarning(own.some(({ status }) => status !== "failed"));
+  return (
+    <>
+      <div className={styles.drop} {...useFileDrop(add)}>
+        <CloudUpload />
+        <p>
+          <strong>{t.drop}</strong>
+          {t.dropHint}
+        </p>
+        <Button variant="outline" onClick={() => picker.current?.click()}>
+          {t.chooseFiles}
+        </Button>
+        <input
+          ref={picker}
+          type="file"
+          multiple
+          hidden
+          accept={ACCEPTED}
+          onChange={({ target }) => {
+            add(Array.from(target.files ?? []));
+            target.value = "";
+          }}
+        />
+      </div>
+      {own.length > 0 && (
+        <ul className={styles.uploads} aria-label={t.uploads}>
+          {own.map((upload) => (
+            <UploadRow key={upload.id} upload={upload} />
+          ))}
+        </ul>
+      )}
+    </>
+  );
+}
+
+function UploadRow({ upload: { id, file, status, error, passing } }: { upload: Upload }) {
+  const failed = status === "failed";
+  return (
+    <li data-status={status}>
+      {failed ? <CircleAlert /> : status === "sending" ? <Spinner label={t.uploading} /> : <Clock />}
+      <p role={failed ? "alert" : undefined}>
+        <strong>{file.name}</strong>
+        {failed ? error : status === "sending" ? t.uploading : t.waiting}
+      </p>
+      {failed && passing && (
+        <Button variant="outline" small onClick={() => uploads.retry(id)}>
+          {t.retry}
+        </Button>
+      )}
+      {status !== "sending" && (
+        <IconButton label={failed ? t.dismiss : t.cancel} onClick={() => uploads.remove(id)}>
+          <X />
+        </IconButton>
+      )}
+    </li>
+  );
+}

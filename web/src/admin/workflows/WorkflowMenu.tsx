@@ -1,0 +1,91 @@
+import { Copy } from "lucide-react";
+import { useState } from "react";
+import { useLocation } from "wouter";
+import { api, data } from "../../api/client";
+import { Dialog } from "../../ui/Dialog";
+import { TextField } from "../../ui/fields";
+import { Form } from "../../ui/Form";
+import { MenuItem } from "../../ui/Menu";
+import { useFields } from "../../ui/useFields";
+import { ItemMenu } from "../shared/ItemMenu";
+import { typeName } from "./nodeTypes";
+import { t } from "./text";
+import { useShelf } from "./useShelf";
+import { inWorkflow, loadWorkflow, WORKFLOWS_PATH, type Workflow } from "./workflow";
+
+export function WorkflowMenu({ workflow }: { workflow: Workflow }) {
+  const [, navigate] = useLocation();
+  const shelf = useShelf();
+  const [open, setOpen] = useState<"edit" | "duplicate">();
+  const close = () => setOpen(undefined);
+  function leave() {
+    navigate(WORKFLOWS_PATH, { replace: true });
+    // Once the editor is gone, which keeps its changes as it goes.
+    setTimeout(() => shelf.put(workflow.id, ""));
+  }
+  const rename = (body: Details) =>
+    api.PATCH("/workflows/{workflow_id}", { ...inWorkflow(workflow.id), body }).then(close);
+  return (
+    <>
+      <ItemMenu
+        id={workflow.id}
+        name={workflow.name}
+        consequence={t.deleteHint}
+        remove={() => api.DELETE("/workflows/{workflow_id}", inWorkflow(workflow.id))}
+        onEdit={() => setOpen("edit")}
+        onDeleted={leave}
+      >
+        <MenuItem icon={Copy} onClick={() => setOpen("duplicate")}>
+          {t.duplicate}
+        </MenuItem>
+      </ItemMenu>
+      {open === "edit" && (
+        <DetailsDialog title={t.editDetails} submit={t.save} initial={workflow} onSubmit={rename} onClose={close} />
+      )}
+      {open === "duplicate" && <NewWorkflow original={workflow} onClose={close} />}
+    </>
+  );
+}
+
+/** Makes a workflow and opens it. It has the saved graph of the original, or else only a start. */
+export function NewWorkflow({ original, onClose }: { original?: Workflow; onClose: () => void }) {
+  const [, navigate] = useLocation();
+  async function create(details: Details) {
+    const start = { id: "start", type: "start", name: typeName("start") };
+    const graph = original ? (await loadWorkflow(original.id)).graph : { nodes: [start] };
+    const { id } = await data(api.POST("/workflows", { body: { ...details, graph } }));
+    navigate(`${WORKFLOWS_PATH}/${id}`);
+  }
+  const initial = original ? { ...original, name: t.copyOf(original.name) } : { name: "" };
+  return (
+    <DetailsDialog
+      title={original ? t.duplicate : t.newWorkflow}
+      submit={t.create}
+      initial={initial}
+      onSubmit={create}
+      onClose={onClose}
+    />
+  );
+}
+
+type Details = Pick<Workflow, "name" | "description">;
+
+interface DetailsDialogProps {
+  title: string;
+  submit: string;
+  initial: Details;
+  onSubmit: (details: Details) => Promise<void>;
+  onClose: () => void;
+}
+
+function DetailsDialog({ title, submit, initial: { name, description }, onSubmit, onClose }: DetailsDialogProps) {
+  const { values, bind } = useFields<Details>({ name, description });
+  return (
+    <Dialog title={title} onClose={onClose}>
+      <Form onSubmit={() => onSubmit(values)} submit={submit} onCancel={onClose}>
+        <TextField {...bind("name")} label={t.name} required autoFocus />
+        <TextField {...bind("description")} label={t.description} rows={2} />
+      </Form>
+    </Dialog>
+  );
+}
