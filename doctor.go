@@ -32,7 +32,7 @@ type Finding struct {
 // each finding as it is made. It takes up no runs, so a server may be running.
 func Doctor(ctx context.Context, cfg Config, report func(Finding)) {
 	s := &Server{log: slog.New(slog.DiscardHandler), metrics: prometheus.NewRegistry()}
-	defer s.close() //nolint:errcheck // nothing has been written that closing could lose
+	defer s.close()
 	var err error
 	s.secrets, err = cfg.secrets()
 	report(Finding{Subject: "Secrets", Found: "present", Fault: err})

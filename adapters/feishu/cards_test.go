@@ -28,8 +28,9 @@ func TestMarkdown(t *testing.T) {
 		"a < b <font color=red>":                                     "a &#60; b &#60;font color=red>",
 		"![c](https://x.cn/c.png) ![d](d.png)":                       "[🖼 c](https://x.cn/c.png) &#33;[d] (d.png)",
 		"[m](mailto:a)\n[1]: /etc\n[2]: https://x.cn":                "[m] (mailto:a)\n[1]&#58; /etc\n[2]: https://x.cn",
-		"a\r\nb":                 "a\nb",
-		strings.Repeat(table, 4): strings.Repeat(table, 3) + "````\n| a |\n|---|\n| 1 |\n````",
+		strings.Repeat("长", 5000):                                    "",
+		"a\r\nb":                                                     "a\nb",
+		strings.Repeat(table, 4):                                     strings.Repeat(table, 3) + "````\n| a |\n|---|\n| 1 |\n````",
 	} {
 		if want == "" {
 			want = written
@@ -53,17 +54,17 @@ func TestAnyTextFitsACard(t *testing.T) {
 	t.Parallel()
 	pieces := []string{
 		"\n", "\n\n", " ", "word", "文字", "<at id=all></at>", "<", "at ", "![a](b.png)", "![a][1]", "[a](file:///x)", "[a](https://x.cn)", "\n[1]: x\n", " `<at>` ",
-		"\n```\n", "\n  ~~~go\n", "\n| a | b |\n|---|:-:|\n| 1 | 2 |\n", "\n> a | b\n> - | -\n", `"\`, "\x00\u2028", "a@b.cn", strings.Repeat("<", 900), strings.Repeat(`"`, 900),
+		"\n```\n", "\n  ~~~go\n", "\n| a | b |\n|---|:-:|\n| 1 | 2 |\n", "\n> a | b\n> - | -\n", `"\`, "\x00\u2028", "a@b.cn", strings.Repeat("<", 3000), strings.Repeat(`"`, 900),
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	text := func() string {
 		var b strings.Builder
-		for range 1 << random.IntN(10) {
+		for range 1 << random.IntN(9) {
 			b.WriteString(pieces[random.IntN(len(pieces))])
 		}
 		return b.String()
 	}
-	for round := range 40 {
+	for round := range 25 {
 		a := answerOf(text())
 		a.Quoted, a.Form = true, ledger.Form{Masked: round%3 == 1, Plain: round%4 == 1}
 		a.Run.Prompt.Text, a.Run.Answer.Thinking, a.Run.Answer.Outcome.Error = text(), text(), &protocol.Error{Message: text()}

@@ -27,9 +27,9 @@ func TestMirror(t *testing.T) {
 	w.say(ann, "here")
 	session := w.lastRequest().Conversation
 
-	w.askOnWeb(ann, inGroup, "private")
-	w.askOnWeb(ann, "", "unrelated")
-	w.askOnWeb(ann, session, "on the laptop")
+	w.askOnWeb(inGroup, "private")
+	w.askOnWeb("", "unrelated")
+	w.askOnWeb(session, "on the laptop")
 	w.has(w.final(direct(ann), "re: on the laptop").Text, "From web: on the laptop")
 
 	schedule := w.web(ann).Do("POST", "/api/scheduled-tasks", object{"prompt": "daily", "cron": "@daily", "sessionId": session}).Want(http.StatusCreated).Text("id")
@@ -37,9 +37,9 @@ func TestMirror(t *testing.T) {
 	w.has(w.final(direct(ann), "re: daily").Text, "From schedule")
 
 	w.say(ann, "/mirror off", "Mirroring is off")
-	w.askOnWeb(ann, session, "unseen")
+	w.askOnWeb(session, "unseen")
 	w.say(ann, "/mirror ON", "Mirroring is on")
-	w.askOnWeb(ann, session, "seen")
+	w.askOnWeb(session, "seen")
 	w.final(direct(ann), "re: seen")
 
 	w.lacks(w.transcript(direct(ann)), "private", "unrelated", "unseen", "in the group")
@@ -82,7 +82,7 @@ func TestCommands(t *testing.T) {
 	w.say(ann, "/etc/hosts is what?", "re: /etc/hosts")
 	w.say(ann, "/NEW third", "re: third")
 	w.say(ann, "/sessions", "1. third ◀", "2. /etc/hosts", "3. secret plans")
-	w.askOnWeb(ann, "", "changes the order")
+	w.askOnWeb("", "changes the order")
 	w.say(ann, "/switch 3", "Now in: secret plans")
 	w.say(ann, "/switch 9", "no such conversation")
 	w.say(bob, "/switch "+first, "no such conversation")
@@ -170,11 +170,11 @@ func (w *world) settled(chat string, card message, title string) {
 
 func TestApprovals(t *testing.T) {
 	w := start(t)
-	shell := protocol.Approval{ToolName: "Bash", Arguments: `{"command": "echo <at id=all> && rm -r *"}`}
+	shell := protocol.Approval{ToolName: "Bash", Arguments: `{"command": "echo <at id=all> && rm -r *\u202e", "tries": 2}`}
 	w.onAsk("first", shell)
 	w.lark.Say(mention(ann, "first"))
 	first := w.pending(group)
-	w.has(first.Text, "Bash", "rm -r *")
+	w.has(first.Text, "Bash\ncommand: echo", `rm -r *"\u202e"`, "tries: 2")
 	w.click(bob, first, "Allow", nil, "Only the person who asked")
 	w.click(ann, first, "Allow", nil, "Got it")
 	w.final(group, "first was allowed on feishu-bot")
@@ -216,4 +216,39 @@ func TestQuestions(t *testing.T) {
 	w.click(ann, form, "Submit", object{"choice0": "1", "choice1": []string{"0", "2"}, "words1": "Di", "words2": " fun "}, "Got it")
 	w.final(direct(ann), "map[Where?:Oslo Why?:fun With?:Ann, Cy, Di]")
 	w.settled(direct(ann), form, "Ann, Cy, Di")
+}
+
+func TestWorkflowApproval(t *testing.T) {
+	w := start(t, "LARK_ADMINS", bob)
+	admin := w.logIn(bob)
+	workflow := "/api/v1/workflows/" + admin.Do("POST", "/api/v1/workflows", `{"name": "Refund", "graph": {
+		"nodes": [
+			{"id": "start", "type": "start"}, {"id": "ask", "type": "approval", "name": "Refund?", "config": {"message": "Pay back 42"}},
+			{"id": "end", "type": "end"}],
+		"edges": [{"source": "start", "target": "ask"}, {"source": "ask", "target": "end"}]}}`).Want(http.StatusCreated).ID()
+	admin.Do("POST", workflow+"/actions/publish", nil).Want(http.StatusOK)
+
+	// Ann has turned mirroring off. Bob has only logged in, and never written to the bot.
+	w.say(ann, "/mirror off")
+	executions := map[string]string{}
+	for _, user := range []string{ann, bob} {
+		started := w.web(user).Do("POST", workflow+"/actions/execute", object{"wait": false})
+		executions[user], _ = started.Data("execution_id").(string)
+		w.has(w.pending(direct(user)).Text, "Refund?\nmessage: Pay back 42")
+	}
+	w.node.Stop()
+	w.node = w.resume(w.node.Config)
+
+	w.click(bob, w.pending(direct(ann)), "Allow", nil, "Only the person who asked")
+	for user, execution := range executions {
+		request := w.pending(direct(user))
+		w.click(user, request, "Allow", nil, "Got it")
+		w.settled(direct(user), request, "Allowed")
+		chattest.Eventually(t, "the execution to complete", func() bool {
+			return w.web(user).Do("GET", workflow+"/executions/"+execution, nil).Data("status") == "completed"
+		})
+	}
+	if len(w.lark.Messages(direct(ann))) != 2 || len(w.lark.Messages(direct(bob))) != 1 {
+		t.Errorf("said %q and %q", w.transcript(direct(ann)), w.transcript(direct(bob)))
+	}
 }

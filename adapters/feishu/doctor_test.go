@@ -25,12 +25,20 @@ func (w *world) doctor(variables ...string) (found, faults string) {
 	return found, faults
 }
 
+// checkDoctorOn borrows another test's cluster, which is slow to start.
+func (w *world) checkDoctorOn(c *servertest.Cluster) {
+	found, _ := w.doctor(inCluster(c)...)
+	w.has(found, "Database: PostgreSQL", "Redis: reachable")
+	_, faults := w.doctor(append(inCluster(c), "LARKPAL_REDIS_URL", "redis://:wrong-secret@"+closedAddress(w.T))...)
+	w.has(faults, "Check that Redis is running")
+	w.lacks(faults, "wrong-secret")
+}
+
 func TestDoctor(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, feishutest.Config{Second: second})
-	c := servertest.NewCluster(t)
-	found, faults := w.doctor(inCluster(c)...)
-	w.has(found, "Database: PostgreSQL", "Redis: reachable", "It has no model", "Test bot", feishutest.Tenant, console+"/api/chat/sign-in/feishu/callback", "LARK_ADMINS is empty")
+	found, faults := w.doctor()
+	w.has(found, "Database: SQLite", "Redis: not used", "It has no model", "Test bot", feishutest.Tenant, console+"/api/chat/sign-in/feishu/callback", "LARK_ADMINS is empty")
 	if faults != "" || w.calls("send") > 0 {
 		t.Errorf("%d messages sent; faults: %s", w.calls("send"), faults)
 	}
@@ -42,7 +50,6 @@ func TestDoctor(t *testing.T) {
 		"Copy LARK_APP_ID":                 {"LARK_APP_SECRET", "wrong-secret"},
 		"can be reached from here":         {"LARK_DOMAIN", "http://" + closed},
 		"Check that PostgreSQL is running": {"LARKPAL_DATABASE_URL", "postgres://u:wrong-secret@" + closed + "/db"},
-		"Check that Redis is running":      append(inCluster(c), "LARKPAL_REDIS_URL", "redis://:wrong-secret@"+closed),
 		"LARKPAL_AGENT_LLM_API_KEY":        {"LARKPAL_AGENT_LLM_BASE_URL", model.URL, "LARKPAL_AGENT_LLM_MODEL", "m", "LARKPAL_AGENT_LLM_API_KEY", "wrong-secret"},
 	} {
 		_, faults := w.doctor(variables...)

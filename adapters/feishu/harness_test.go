@@ -3,7 +3,11 @@ package feishu_test
 import (
 	"cmp"
 	"context"
+	"errors"
+	"flag"
 	"net"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -16,6 +20,7 @@ import (
 	"github.com/larkpal/larkpal/http/chattest"
 	"github.com/larkpal/larkpal/http/servertest"
 	"github.com/larkpal/larkpal/hub/run"
+	"github.com/larkpal/larkpal/store"
 )
 
 type (
@@ -31,6 +36,29 @@ const (
 	ann     = "ou_ann"
 	bob     = "ou_bob"
 )
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("test.parallel", "6") // these tests mostly wait; the command line can still say otherwise
+	m.Run()
+}
+
+// emptyDatabase is a SQLite file that has been migrated, which is most of a node's start under the race detector.
+var emptyDatabase = sync.OnceValues(func() ([]byte, error) {
+	dir, err := os.MkdirTemp("", "")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	file := filepath.Join(dir, "db")
+	db, err := store.OpenSQLite(context.Background(), file)
+	if err != nil {
+		return nil, err
+	}
+	if err := db.Close(); err != nil {
+		return nil, err
+	}
+	return os.ReadFile(file)
+})
 
 // world is a Feishu, and the runtime that answers its users.
 type world struct {
@@ -66,8 +94,13 @@ func newWorld(t *testing.T, cfg feishutest.Config) *world {
 
 func (w *world) config(variables ...string) larkpal.Config {
 	w.Helper()
+	workspace := w.TempDir()
+	database, err := emptyDatabase()
+	if err = errors.Join(err, os.WriteFile(filepath.Join(workspace, "larkpal.db"), database, 0o600)); err != nil {
+		w.Fatal(err)
+	}
 	vars := map[string]string{
-		"HOME": w.TempDir(), "LARKPAL_API_SECRET": servertest.Secret, "LARKPAL_SHUTDOWN_GRACE": "0s", "LARKPAL_RATE_LIMITS": "off", "LARKPAL_PUBLIC_URL": console,
+		"LARKPAL_WORKSPACE": workspace, "LARKPAL_API_SECRET": servertest.Secret, "LARKPAL_SHUTDOWN_GRACE": "0s", "LARKPAL_RATE_LIMITS": "off", "LARKPAL_PUBLIC_URL": console,
 		"LARK_APP_ID": feishutest.AppID, "LARK_APP_SECRET": feishutest.AppSecret, "LARK_DOMAIN": w.lark.URL,
 	}
 	for pair := range slices.Chunk(variables, 2) {
@@ -271,10 +304,10 @@ func (w *world) web(user string) chattest.Client {
 	return chattest.SignIn(w, w.node.URL, servertest.Secret, feishutest.Tenant, user)
 }
 
-// askOnWeb returns when the answer has ended.
-func (w *world) askOnWeb(user, session, prompt string) {
+// askOnWeb asks as Ann, and returns when the answer has ended.
+func (w *world) askOnWeb(session, prompt string) {
 	w.Helper()
-	w.web(user).Do("POST", "/api/chat/stream", object{"session_id": session, "prompt": prompt}).Want(200)
+	w.web(ann).Do("POST", "/api/chat/stream", object{"session_id": session, "prompt": prompt}).Want(200)
 }
 
 func (w *world) calls(api string) (n int) {

@@ -21,7 +21,7 @@ const png = "\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR"
 func TestIdleBotMakesNoCalls(t *testing.T) {
 	w := start(t)
 	w.awaitLog(w.node, "speaks for the Feishu bot")
-	w.askOnWeb(ann, "", "from the web")
+	w.askOnWeb("", "from the web")
 	if err := w.lark.Push(w.lark.Compose(incoming{From: ann, Group: group, Text: "lunch?"})); err != nil {
 		t.Fatal(err)
 	}
@@ -68,7 +68,7 @@ func TestAttachmentStaysInItsDirectory(t *testing.T) {
 	if _, err := os.Stat(filepath.Join(w.node.Config.Workspace, "x")); err == nil {
 		t.Error("the file has left its directory")
 	}
-	w.askOnWeb(ann, session, "and on the web?")
+	w.askOnWeb(session, "and on the web?")
 	w.has(w.web(ann).Answers(session)[1].Content, want)
 
 	for name, want := range map[string]string{`..\..\a.txt`: "a.txt", "..": "file-", "/": "file-", strings.Repeat("长", 200) + ".md": "长….md", "报告 1.txt": "报告 1.txt"} {
@@ -218,6 +218,9 @@ func TestWebhook(t *testing.T) {
 				refused(body, othersHeader)
 				refused(hook.Seal(event, now.Add(-time.Hour)))
 				refused(feishutest.Webhook{Token: "tok"}.Seal(event, now))
+				for i := range 30 { // each decrypts to other nonsense
+					refused(feishutest.Webhook{EncryptKey: fmt.Sprint(i)}.Seal(event, now))
+				}
 			}
 			post(strings.Repeat(" ", 2<<20), nil).WantError(http.StatusRequestEntityTooLarge, 10000)
 

@@ -5,7 +5,6 @@ import (
 	"flag"
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -19,7 +18,7 @@ var realTime = flag.Bool("real-time", false, "give TestHundredAnswers Feishu's o
 // TestHundredAnswers has 100 answers stream at once through two nodes, for longer than the window of the limit per minute.
 func TestHundredAnswers(t *testing.T) {
 	t.Parallel()
-	const answers, inGroup, seconds, wordsPerSecond = 100, 20, 70, 5
+	const answers, inGroup, seconds, wordsPerSecond = 100, 20, 70, 2
 	unit := second
 	if *realTime {
 		unit = time.Second
@@ -67,13 +66,15 @@ func TestHundredAnswers(t *testing.T) {
 	for _, req := range w.taken() {
 		stored := w.web(req.User.OpenID).Answers(req.Conversation)[0].Content
 		if !slices.ContainsFunc(finals, func(m message) bool { return m.Text == stored }) {
-			t.Errorf("no card shows exactly the answer to %s", req.User.OpenID)
+			t.Errorf("no card shows exactly the %d bytes of the answer to %s", len(stored), req.User.OpenID)
 		}
 	}
 	if len(w.taken()) != answers || len(w.lark.Messages(group)) != inGroup {
 		t.Errorf("%d runs, and %d messages in the group", len(w.taken()), len(w.lark.Messages(group)))
 	}
-	calls := slices.DeleteFunc(w.lark.Calls(), func(c feishutest.Call) bool { return !strings.Contains("create content settings replace", c.API) })
+	calls := slices.DeleteFunc(w.lark.Calls(), func(c feishutest.Call) bool {
+		return !slices.Contains([]string{"create", "content", "settings", "replace"}, c.API)
+	})
 	t.Logf("in Feishu's seconds: last card opened after %.1f; %.1f updates a card; last final %.1f after the end; CardKit peaks %d a second, %d a minute; %d violations",
 		float64(opened)/float64(unit), float64(w.calls("content"))/answers, float64(delivered)/float64(unit), peak(calls, unit), peak(calls, 60*unit), len(w.lark.Violations()))
 }

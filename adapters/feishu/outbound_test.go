@@ -131,47 +131,44 @@ func TestRunOutlastsTheStreamingWindow(t *testing.T) {
 }
 
 func TestLargeAnswers(t *testing.T) {
-	t.Run("tables", func(t *testing.T) {
-		w := start(t)
-		var tables string
-		for i := range 6 {
-			tables += fmt.Sprintf("| a | b |\n|---|---|\n| cell%d | x |\n\n", i)
-		}
-		w.has(w.streamed(tables, "cell5").Text, "cell0", "cell5", console+"/c/"+w.lastRequest().Conversation)
-	})
-	t.Run("elements", func(t *testing.T) {
-		w := start(t)
-		w.on("many", func(_ context.Context, _ run.Request, out run.Output) {
-			for i := range 300 {
-				out.ToolStart(fmt.Sprint(i), "step")
-				out.ToolEnd(fmt.Sprint(i), "", false)
-				out.Text(fmt.Sprintf("paragraph %d\n\n---\n\n", i))
-			}
-		})
-		w.say(ann, "many", "paragraph 0", "paragraph 299", "280 earlier tool calls")
-	})
-	lines := func(n int) (text string) {
-		for i := range n {
-			text += fmt.Sprintf("第 %d 行 %s\n", i, strings.Repeat("\"文\"", 30))
-		}
-		return "```\n" + text + "```"
+	w := start(t)
+	var tables strings.Builder
+	for i := range 6 {
+		fmt.Fprintf(&tables, "| a | b |\n|---|---|\n| cell%d | x |\n\n", i)
 	}
-	t.Run("continued", func(t *testing.T) {
-		w := start(t)
-		w.streamed(lines(150), "The rest follows")
-		w.final(direct(ann), "Read the whole answer")
-		for i := range 150 {
-			w.has(w.transcript(direct(ann)), fmt.Sprintf("第 %d 行", i))
+	reshaped := w.streamed(tables.String(), "cell5")
+	link := console + "/c/" + w.lastRequest().Conversation
+	w.has(reshaped.Text, "cell0", "cell5", link)
+
+	w.on("many", func(_ context.Context, _ run.Request, out run.Output) {
+		for i := range 300 {
+			out.ToolStart(fmt.Sprint(i), "step")
+			out.ToolEnd(fmt.Sprint(i), "", false)
+			out.Text(fmt.Sprintf("paragraph %d\n\n---\n\n", i))
 		}
 	})
-	t.Run("capped", func(t *testing.T) {
-		w := start(t)
-		w.streamed(lines(2000), "The rest follows")
-		w.has(w.final(direct(ann), "The answer goes on").Text, console+"/c/"+w.lastRequest().Conversation)
-		if n := len(w.lark.Messages(direct(ann))); n != card.MaxPages {
-			t.Errorf("%d messages", n)
+	w.say(ann, "many", "paragraph 0", "paragraph 299", "280 earlier tool calls")
+
+	code := func(lines int) string {
+		var text strings.Builder
+		for i := range lines {
+			fmt.Fprintf(&text, "第 %d 行 %s\n", i, strings.Repeat(`"文"`, 30))
 		}
-	})
+		return "```\n" + text.String() + "```"
+	}
+	w.streamed(code(150), "The rest follows")
+	w.has(w.final(direct(ann), "第 149 行").Text, link)
+	shown := w.transcript(direct(ann))
+	for i := range 150 {
+		w.has(shown, fmt.Sprintf("第 %d 行", i))
+	}
+
+	before := len(w.lark.Messages(direct(ann)))
+	w.streamed(code(2000), "The rest follows")
+	w.has(w.final(direct(ann), "The answer goes on").Text, link)
+	if n := len(w.lark.Messages(direct(ann))) - before; n != card.MaxPages {
+		t.Errorf("%d messages", n)
+	}
 }
 
 func TestRefusedContentStillArrives(t *testing.T) {
@@ -193,39 +190,37 @@ func TestRefusedContentStillArrives(t *testing.T) {
 }
 
 func TestTroubleMidRun(t *testing.T) {
-	for name, trouble := range map[string]func(w *world, prompt string){
-		"token rejected": func(w *world, _ string) { w.lark.RevokeTokens() },
-		"429": func(w *world, _ string) {
-			w.refuseOnce("content", feishutest.Refusal{Status: http.StatusTooManyRequests, Code: 99991400, Reset: 8})
+	w := start(t)
+	for name, trouble := range map[string]func(prompt string){
+		"token rejected": func(string) { w.lark.RevokeTokens() },
+		"429": func(string) {
+			w.refuseOnce("content", feishutest.Refusal{Status: http.StatusTooManyRequests, Code: 99991400, Reset: 4})
 		},
-		"429 at the end": func(w *world, _ string) {
-			w.refuseOnce("replace", feishutest.Refusal{Status: http.StatusBadRequest, Code: 99991400, Reset: 8})
+		"429 at the end": func(string) {
+			w.refuseOnce("replace", feishutest.Refusal{Status: http.StatusBadRequest, Code: 99991400, Reset: 4})
 		},
-		"click in progress": func(w *world, _ string) {
+		"click in progress": func(string) {
 			w.refuseOnce("replace", feishutest.Refusal{Status: http.StatusBadRequest, Code: 200810})
 		},
-		"answer lost": func(w *world, _ string) {
+		"answer lost": func(string) {
 			w.refuseOnce("content", feishutest.Refusal{Status: http.StatusGatewayTimeout, Lost: true})
 		},
-		"card expired": func(w *world, _ string) {
+		"card expired": func(string) {
 			w.refuseOnce("replace", feishutest.Refusal{Status: http.StatusBadRequest, Code: 200750})
 		},
-		"prompt recalled": func(w *world, prompt string) {
+		"prompt recalled": func(prompt string) {
 			w.lark.Recall(prompt)
 			w.refuseOnce("replace", feishutest.Refusal{Status: http.StatusBadRequest, Code: 200750})
 		},
 	} {
-		t.Run(name, func(t *testing.T) {
-			w := start(t)
-			next := w.onPaused("go", "one", " two", " three")
-			prompt := w.lark.Say(incoming{From: ann, Text: "go"})
-			w.live(direct(ann), "one")
-			trouble(w, prompt)
-			next()
-			w.live(direct(ann), "one two")
-			next()
-			w.final(direct(ann), "one two three")
-		})
+		next := w.onPaused("go", name+": one", " two", " three")
+		prompt := w.lark.Say(incoming{From: ann, Text: "go"})
+		w.live(direct(ann), name+": one")
+		trouble(prompt)
+		next()
+		w.live(direct(ann), name+": one two")
+		next()
+		w.final(direct(ann), name+": one two three")
 	}
 }
 
@@ -284,6 +279,7 @@ func TestCluster(t *testing.T) {
 	speaker := w.serve(append(inCluster(c), "LARKPAL_DATABASE_URL", link.url)...)
 	w.awaitLog(speaker, "speaks for the Feishu bot")
 	w.node = w.serve(inCluster(c)...)
+	w.checkDoctorOn(c)
 
 	const repeats = 5
 	for i := range repeats {

@@ -2,7 +2,11 @@ package feishu
 
 import (
 	"cmp"
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/sha256"
 	"crypto/subtle"
+	"encoding/base64"
 	"encoding/json"
 	"net/http"
 	"time"
@@ -63,8 +67,8 @@ func (b *Bot) unseal(header http.Header, body []byte) (h hook, flaw string) {
 	}
 	stamp := header.Get(larkevent.EventRequestTimestamp)
 	if key != "" {
-		plain, err := larkevent.EventDecrypt(h.Encrypted, key)
-		if h = (hook{}); err != nil || json.Unmarshal(plain, &h) != nil {
+		plain := decrypt(h.Encrypted, key)
+		if h = (hook{}); json.Unmarshal(plain, &h) != nil {
 			return h, "LARK_ENCRYPT_KEY does not decrypt it"
 		}
 		signature := larkevent.Signature(stamp, header.Get(larkevent.EventRequestNonce), key, string(body))
@@ -84,6 +88,19 @@ func (b *Bot) unseal(header http.Header, body []byte) (h hook, flaw string) {
 	default:
 		return h, ""
 	}
+}
+
+// decrypt returns nonsense or nil for what was not encrypted with the key. The SDK's can panic at that.
+func decrypt(encrypted, key string) []byte {
+	sealed, err := base64.StdEncoding.DecodeString(encrypted)
+	if err != nil || len(sealed) < 2*aes.BlockSize || len(sealed)%aes.BlockSize != 0 {
+		return nil
+	}
+	hashed := sha256.Sum256([]byte(key))
+	block, _ := aes.NewCipher(hashed[:]) // the size is right
+	iv, text := sealed[:aes.BlockSize], sealed[aes.BlockSize:]
+	cipher.NewCBCDecrypter(block, iv).CryptBlocks(text, text)
+	return text[:len(text)-min(int(text[len(text)-1]), aes.BlockSize)]
 }
 
 // outside reports whether a stamp is a time, and further from now than a window.

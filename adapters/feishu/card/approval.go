@@ -1,6 +1,10 @@
 package card
 
 import (
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -30,7 +34,7 @@ func (s Style) Approval(delivery string, a protocol.Approval) string {
 	case !whole:
 		elements = append(elements, s.link(s.Say("Feishu cannot show this request. Open it in the console", "飞书无法显示该请求，请在控制台处理")))
 	case len(a.Questions) == 0:
-		elements = append(elements, s.paragraph(strings.TrimSpace(a.ToolName+"\n"+a.Arguments)))
+		elements = append(elements, s.paragraph(describeCall(a)))
 	case a.Decision.Status == protocol.ApprovalPending:
 		elements = append(elements, s.form(a.Questions, allow))
 	default:
@@ -58,9 +62,26 @@ func (s Style) Approval(delivery string, a protocol.Approval) string {
 	return build(s.summary(title), object{"title": s.text(title), "template": colour}, elements...)
 }
 
+var reordering = regexp.MustCompile(`[\x{061c}\x{200e}\x{200f}\x{202a}-\x{202e}\x{2066}-\x{2069}]`)
+
+// describeCall gives each argument a line, and spells out the characters that would make it read as something else.
+func describeCall(a protocol.Approval) string {
+	lines := []string{a.ToolName, a.Arguments}
+	var arguments map[string]json.RawMessage
+	if json.Unmarshal([]byte(a.Arguments), &arguments) == nil {
+		lines = lines[:1]
+		for _, name := range slices.Sorted(maps.Keys(arguments)) {
+			value := string(arguments[name])
+			_ = json.Unmarshal(arguments[name], &value) // what is not a string stays JSON
+			lines = append(lines, name+": "+value)
+		}
+	}
+	return reordering.ReplaceAllStringFunc(strings.TrimSpace(strings.Join(lines, "\n")), strconv.QuoteToASCII)
+}
+
 func fits(a protocol.Approval) bool {
 	if len(a.Questions) == 0 {
-		return len(a.Arguments) <= argumentsBudget && cost(a.ToolName+a.Arguments) <= argumentsBudget
+		return len(a.Arguments) <= argumentsBudget && cost(describeCall(a)) <= argumentsBudget
 	}
 	const perOption, perQuestion = 100, 500 // of JSON around the text
 	spent := 0

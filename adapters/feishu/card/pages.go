@@ -11,9 +11,10 @@ const (
 	MaxPages = 4
 	// pageBudget leaves a third of a card's 30 KB for what surrounds the text.
 	pageBudget = 19_000
-	// lineBudget is where a long line is broken. Escaping can make it four times as dear.
-	lineBudget = 3500
-	maxTables  = 3
+	// headerBudget bounds what a page repeats of a table. A line that fits beside it is never broken.
+	headerBudget = 3000
+	lineBudget   = pageBudget - headerBudget - 100
+	maxTables    = 3
 )
 
 var (
@@ -80,7 +81,7 @@ func (p *pager) addLine(line, next string) {
 	if !p.inTable {
 		fence = p.closing
 	}
-	short := len(line) <= lineBudget
+	short := len(line) <= headerBudget
 	switch trimmed := strings.TrimSpace(line); {
 	case fence != "" && strings.HasPrefix(trimmed, fence) && strings.Trim(trimmed, fence[:1]) == "":
 		p.write(fence, line)
@@ -91,7 +92,7 @@ func (p *pager) addLine(line, next string) {
 		parts := fenceOpening.FindStringSubmatch(line)
 		p.add(parts[2]+parts[3], safeCode) // Feishu knows a fence only at the start of a line
 		p.indent, p.reopen, p.closing = parts[1], safeCode(parts[2]+parts[3]), parts[2]
-	case !p.inTable && short && len(next) <= lineBudget && strings.Contains(line, "|") && strings.Contains(next, "|") && tableRule.MatchString(next):
+	case !p.inTable && short && len(next) <= headerBudget && strings.Contains(line, "|") && strings.Contains(next, "|") && tableRule.MatchString(next):
 		p.beginTable(line, next)
 	default:
 		p.add(line, safeProse)
@@ -101,7 +102,7 @@ func (p *pager) addLine(line, next string) {
 func (p *pager) beginTable(header, rule string) {
 	top := safeProse(header) + "\n" + rule
 	p.makeRoom(cost(top) + len("\n````\n"))
-	if p.tables++; p.tables > maxTables || cost(top) > lineBudget {
+	if p.tables++; p.tables > maxTables || cost(top) > headerBudget {
 		p.write("````", "")
 		p.reshaped, p.inTable, p.reopen, p.closing = true, true, "````", "````"
 		p.add(header, safeCode)
@@ -121,15 +122,24 @@ func (p *pager) endTable() {
 // add writes a line, in pieces if it is long.
 func (p *pager) add(line string, safe func(string) string) {
 	for !p.cut {
-		piece := head(line, lineBudget)
-		if space := strings.LastIndexByte(piece, ' '); piece != line && space > len(piece)/2 {
-			piece = piece[:space+1]
-		}
-		markdown := safe(piece)
+		piece, markdown := firstPiece(line, safe)
 		p.makeRoom(max(cost(markdown), cost(piece)))
 		p.write(markdown, piece)
 		if line = line[len(piece):]; line == "" {
 			return
+		}
+	}
+}
+
+// firstPiece returns as much of a line as a page is sure to take, and its Markdown.
+func firstPiece(line string, safe func(string) string) (piece, markdown string) {
+	for budget := lineBudget; ; budget /= 2 {
+		piece = head(line, budget)
+		if space := strings.LastIndexByte(piece, ' '); piece != line && space > len(piece)/2 {
+			piece = piece[:space+1]
+		}
+		if markdown = safe(piece); cost(markdown) <= lineBudget {
+			return piece, markdown
 		}
 	}
 }
