@@ -3,7 +3,6 @@
 package keyword
 
 import (
-	"encoding/binary"
 	"strings"
 	"sync"
 )
@@ -20,15 +19,6 @@ type Index struct {
 	lengths []float32        // of each text, in terms
 	size    int
 	touched []int32 // the lists of the text being added
-}
-
-// list is the texts that have a term.
-type list struct {
-	// postings has a varint for each text: twice its distance from the one before,
-	// plus 1 if another varint follows with the number of times that it has the term.
-	postings    []byte
-	texts, last uint32
-	pending     uint32 // times in the text being added
 }
 
 // Span is texts that were added one after the other. The zero Span is empty.
@@ -73,14 +63,9 @@ func (x *Index) Add(to *Span, text string) {
 	slot := uint32(len(x.lengths))
 	for _, place := range x.touched {
 		l := &x.lists[place]
-		x.size -= cap(l.postings)
-		if step := uint64(slot-l.last) << 1; l.pending == 1 {
-			l.postings = binary.AppendUvarint(l.postings, step)
-		} else {
-			l.postings = binary.AppendUvarint(binary.AppendUvarint(l.postings, step|1), uint64(l.pending))
-		}
-		x.size += cap(l.postings)
-		l.texts, l.last, l.pending = l.texts+1, slot, 0
+		x.size -= 2 * cap(l.postings)
+		l.add(slot)
+		x.size += 2 * cap(l.postings)
 	}
 	x.touched, x.lengths = x.touched[:0], append(x.lengths, float32(length))
 	*to = Span{int(slot) - to.texts, to.texts + 1, to.terms + length}
@@ -119,31 +104,4 @@ func (x *Index) find(t term) list {
 		return list{}
 	}
 	return x.lists[place]
-}
-
-// all yields each text that has the term, and how many times.
-func (l list) all(yield func(slot, times uint32) bool) {
-	var slot uint32
-	for at := 0; at < len(l.postings); {
-		step, times := uint32(l.postings[at]), uint32(1)
-		if at++; step >= 0x80 {
-			step, at = varint(l.postings, at-1)
-		}
-		if step&1 != 0 {
-			times, at = varint(l.postings, at)
-		}
-		if slot += step >> 1; !yield(slot, times) {
-			return
-		}
-	}
-}
-
-func varint(data []byte, at int) (value uint32, next int) {
-	for shift := 0; ; shift += 7 {
-		b := data[at]
-		value |= uint32(b&0x7f) << shift
-		if at++; b < 0x80 {
-			return value, at
-		}
-	}
 }

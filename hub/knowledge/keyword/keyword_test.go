@@ -51,7 +51,7 @@ func TestScale(t *testing.T) {
 
 func TestOtherTextsDoNotCount(t *testing.T) {
 	fresh, used := keyword.New(), keyword.New()
-	add(used, slices.Repeat(texts[:3], 100)...)
+	add(used, slices.Repeat(texts[:3], 1500)...)
 	inFresh, inUsed := add(fresh, texts...), add(used, texts...)
 	add(used, texts...)
 	const query = "产品价格很多 policy"

@@ -26,10 +26,19 @@ type gram uint64
 func (g gram) isPair() bool { return g>>32 != 0 }
 
 // fold removes the differences of case, width and ligatures.
-func fold(text string) string { return strings.ToLower(norm.NFKC.String(text)) }
+func fold(text string) string {
+	return strings.Map(func(r rune) rune {
+		if isCommonHan(r) { // which spares a search of the case tables
+			return r
+		}
+		return unicode.ToLower(r)
+	}, norm.NFKC.String(text))
+}
+
+func isCommonHan(r rune) bool { return 0x4e00 <= r && r <= 0x9fff }
 
 func isUnspaced(r rune) bool {
-	return 0x4e00 <= r && r <= 0x9fff || r >= 0xe00 && (r == 'ー' || unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai))
+	return isCommonHan(r) || r >= 0xe00 && (r == 'ー' || unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai))
 }
 
 // terms yields those of a folded text.
