@@ -31,9 +31,10 @@ type page struct {
 
 func (p *page) children(n *html.Node) {
 	for child := range n.ChildNodes() {
-		if child.Type == html.TextNode {
+		switch child.Type {
+		case html.TextNode:
 			p.line.WriteString(clean(child.Data))
-		} else if child.Type == html.ElementNode {
+		case html.ElementNode:
 			p.element(child)
 		}
 	}

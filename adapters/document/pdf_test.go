@@ -8,7 +8,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"unicode/utf16"
+
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/larkpal/larkpal/adapters/document"
 )
@@ -28,9 +29,10 @@ func pdf(trailer string, pages ...string) string {
 		fmt.Sprintf("<</Title(Prices)/Dest[%d 0 R/Fit]>>", firstPage+2*len(pages)-2),
 	}
 	for i, page := range pages {
-		content := "BT /F 12 Tf 20 TL 50 700 Td"
+		content := []byte("BT /F 12 Tf 20 TL 50 700 Td")
 		for line := range strings.FieldsFuncSeq(page, func(r rune) bool { return r == '\n' }) {
-			content += " <" + strings.Trim(strings.ReplaceAll(fmt.Sprintf("%04x", utf16.Encode([]rune(line))), " ", ""), "[]") + "> '"
+			encoded, _ := unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewEncoder().String(line)
+			content = fmt.Appendf(content, " <%x> '", encoded)
 		}
 		objects = append(objects, fmt.Sprintf("<</Type/Page/Parent 2 0 R/Contents %d 0 R>>", firstPage+2*i+1),
 			fmt.Sprintf("<</Length %d>>\nstream\n%s ET\nendstream", len(content)+3, content))
