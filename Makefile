@@ -1,16 +1,31 @@
 BENCH ?= one-node
+VERSION ?= $(shell git describe --tags --always --dirty)
+PLATFORMS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
 GOLANGCI_LINT_VERSION := 2.12.2
 GOLANGCI_LINT ?= $(CURDIR)/.tools/bin/golangci-lint
 
 WEB_SOURCES := $(shell find web -type f -not -path 'web/node_modules/*' -not -path 'web/dist/*' -not -name schema.d.ts)
 
-.PHONY: run build test lint bench cluster chaos
+.PHONY: run build dist test lint bench cluster chaos
 
 run: build
 	bin/larkpal serve
 
 build: web/dist/index.html
 	CGO_ENABLED=0 go build -trimpath -o bin/larkpal ./cmd/larkpal
+
+# An archive for each platform, and their checksums.
+dist: web/dist/index.html
+	rm -rf dist
+	set -e; for platform in $(PLATFORMS); do \
+		name=larkpal_$(VERSION)_$$platform; \
+		CGO_ENABLED=0 GOOS=$${platform%_*} GOARCH=$${platform#*_} \
+			go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o dist/$$name/larkpal ./cmd/larkpal; \
+		cp -R README*.md CHANGELOG.md docs dist/$$name; \
+		tar -C dist -czf dist/$$name.tar.gz $$name; \
+		rm -r dist/$$name; \
+	done
+	cd dist && shasum -a 256 *.tar.gz > SHA256SUMS
 
 # Tests that need a program which is missing are skipped, or with CI=true fail.
 test: build

@@ -32,7 +32,7 @@ func newRoot() *cobra.Command {
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
-	root.AddCommand(serveCommand(), tokenCommand(), doctorCommand(), migrateCommand())
+	root.AddCommand(serveCommand(), tokenCommand(), doctorCommand(), migrateCommand(), versionCommand())
 	return root
 }
 
