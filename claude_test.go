@@ -132,8 +132,11 @@ func TestClaudeChats(t *testing.T) {
 	c.say("again")
 	c.has("the request", c.model.Last().Body, "You are a lighthouse. 你好", "Hello Ada")
 
+	state := filepath.Join(c.Config.Workspace, ".claude-code")
+	equal(t, "that the CLI has a transcript", len(holders(t, state, "I am Ada")) > 0, true)
 	c.alice.Do("DELETE", "/api/chat/sessions/"+c.session, nil).Want(http.StatusNoContent)
 	equal(t, "processes after a delete", len(c.processes()), 0)
+	equal(t, "transcripts after a delete", fmt.Sprint(holders(t, state, "I am Ada")), "[]")
 }
 
 func TestClaudeAsksOnEveryDevice(t *testing.T) {

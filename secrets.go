@@ -24,12 +24,27 @@ type secrets struct {
 	encryption   []byte
 }
 
+// secretSource is a variable, and the file in the workspace that stands in while it is not given.
+type secretSource struct{ given, variable, file string }
+
+func (c *Config) apiSecret() secretSource {
+	return secretSource{c.APISecret, "LARKPAL_API_SECRET", "api-secret"}
+}
+
+func (c *Config) encryptionKey() secretSource {
+	return secretSource{c.EncryptionKey, "LARKPAL_ENCRYPTION_KEY", "encryption-key"}
+}
+
+func (c *Config) secretFile(s secretSource) string {
+	return filepath.Join(c.Workspace, secretsFolder, s.file)
+}
+
 func (c *Config) secrets() (secrets, error) {
-	api, err := c.secret(c.APISecret, "LARKPAL_API_SECRET", "api-secret")
+	api, err := c.secret(c.apiSecret())
 	if err != nil {
 		return secrets{}, err
 	}
-	key, err := c.secret(c.EncryptionKey, "LARKPAL_ENCRYPTION_KEY", "encryption-key")
+	key, err := c.secret(c.encryptionKey())
 	if err != nil {
 		return secrets{}, err
 	}
@@ -45,14 +60,14 @@ func (c *Config) secrets() (secrets, error) {
 }
 
 // secret returns the given value, or else the workspace's, which it makes the first time.
-func (c *Config) secret(given, variable, name string) (string, error) {
-	if given != "" {
-		return given, nil
+func (c *Config) secret(s secretSource) (string, error) {
+	if s.given != "" {
+		return s.given, nil
 	}
 	if c.RedisURL != "" {
-		return "", fmt.Errorf("%s must be set, to the same value on every node of a cluster", variable)
+		return "", fmt.Errorf("%s must be set, to the same value on every node of a cluster", s.variable)
 	}
-	path := filepath.Join(c.Workspace, secretsFolder, name)
+	path := c.secretFile(s)
 	kept, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		if err = createSecret(path); err == nil {
@@ -60,12 +75,12 @@ func (c *Config) secret(given, variable, name string) (string, error) {
 		}
 	}
 	if err != nil {
-		return "", fmt.Errorf("keep %s in the workspace: %w", variable, err)
+		return "", fmt.Errorf("keep %s in the workspace: %w", s.variable, err)
 	}
 	if secret := strings.TrimSpace(string(kept)); secret != "" {
 		return secret, nil
 	}
-	return "", fmt.Errorf("%s is empty: restore it, or set %s", path, variable)
+	return "", fmt.Errorf("%s is empty: restore it, or set %s", path, s.variable)
 }
 
 // createSecret puts a whole new secret at path, unless another process is first.

@@ -180,6 +180,9 @@ func (s *Store) DeleteConversation(ctx context.Context, user protocol.User, id s
 		if err := q.exec(`DELETE FROM conversations WHERE id = ?`, id); err != nil {
 			return nil, err
 		}
+		if err := q.clearTasks(id); err != nil {
+			return nil, err
+		}
 		if err := q.tally(user, c, -1); err != nil {
 			return nil, err
 		}

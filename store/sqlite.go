@@ -27,30 +27,18 @@ func init() {
 
 // OpenSQLite opens the database in a file, which it makes and migrates as needed.
 func OpenSQLite(ctx context.Context, path string) (*Store, error) {
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return nil, err
-	}
 	// SQLite would let others read a file that it made. Closing a file drops this
 	// process's locks on it, so one that exists is left alone.
 	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
 		file.Close()
 	}
-	connect := func(options string, conns int) (*sql.DB, error) {
-		dsn := url.URL{Scheme: "file", Path: filepath.ToSlash(path), RawQuery: "_pragma=busy_timeout(10000)&" + options}
-		db, err := sql.Open("sqlite", dsn.String())
-		if err == nil {
-			db.SetMaxOpenConns(conns)
-			db.SetMaxIdleConns(conns)
-		}
-		return db, err
-	}
 	// FULL syncs each commit, so an acknowledged prompt outlasts a power cut.
-	writer, err := connect("_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(ON)&_txlock=immediate", 1)
+	// Without secure_delete, the text of a deleted conversation would stay in the file.
+	writer, err := connectSQLite(path, "_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(ON)&_pragma=secure_delete(ON)&_txlock=immediate", 1)
 	if err != nil {
 		return nil, err
 	}
-	reader, err := connect("_pragma=query_only(ON)", max(4, runtime.GOMAXPROCS(0)))
+	reader, err := connectSQLite(path, "_pragma=query_only(ON)", max(4, runtime.GOMAXPROCS(0)))
 	if err != nil {
 		return nil, errors.Join(err, writer.Close())
 	}
@@ -65,4 +53,18 @@ func OpenSQLite(ctx context.Context, path string) (*Store, error) {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
 	return s, nil
+}
+
+func connectSQLite(path, options string, conns int) (*sql.DB, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	dsn := url.URL{Scheme: "file", Path: filepath.ToSlash(path), RawQuery: "_pragma=busy_timeout(10000)&" + options}
+	db, err := sql.Open("sqlite", dsn.String())
+	if err == nil {
+		db.SetMaxOpenConns(conns)
+		db.SetMaxIdleConns(conns)
+	}
+	return db, err
 }

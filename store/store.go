@@ -78,14 +78,17 @@ func (s *Store) migrate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	stored, known, err := provider.GetVersions(ctx)
+	if err != nil {
+		return err
+	}
+	if stored > known {
+		return fmt.Errorf("the database has format %d, and this program knows only up to %d: use a newer LarkPal", stored, known)
+	}
 	if _, err := provider.Up(ctx); err != nil {
 		return fmt.Errorf("migrate: %w", err)
 	}
-	stored, known, err := provider.GetVersions(ctx)
-	if err == nil && stored > known {
-		err = fmt.Errorf("the database has format %d, and this program knows only up to %d: use a newer LarkPal", stored, known)
-	}
-	return err
+	return nil
 }
 
 // Close waits for queries under way and closes the database.

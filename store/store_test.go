@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"context"
 	"database/sql"
 	"path/filepath"
 	"strings"
@@ -110,16 +111,25 @@ func TestPostgres(t *testing.T) {
 
 func TestNewerDatabaseIsRefused(t *testing.T) {
 	t.Parallel()
-	path := filepath.Join(t.TempDir(), "db")
-	sqliteAt(t, path)
-	db, err := sql.Open("sqlite", path)
-	must(t, err)
-	defer db.Close()
-	_, err = db.Exec(`INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, 1)`)
-	must(t, err)
-	if _, err := store.OpenSQLite(t.Context(), path); err == nil || !strings.Contains(err.Error(), "newer LarkPal") {
-		t.Errorf("got %v", err)
+	refuses := func(t *testing.T, driver, address string, open func(context.Context, string) (*store.Store, error)) {
+		s, err := open(t.Context(), address)
+		must(t, err)
+		s.Close()
+		db, err := sql.Open(driver, address)
+		must(t, err)
+		defer db.Close()
+		// This one also seems to lack a migration, which must not be tried on it.
+		_, err = db.Exec(`UPDATE goose_db_version SET version_id = 9999 WHERE version_id = 11; DROP INDEX tasks_by_conversation`)
+		must(t, err)
+		if _, err := open(t.Context(), address); err == nil || !strings.Contains(err.Error(), "newer LarkPal") {
+			t.Errorf("got %v", err)
+		}
+		if _, err := db.Exec(`DROP INDEX tasks_by_conversation`); err == nil {
+			t.Error("the database was migrated")
+		}
 	}
+	t.Run("SQLite", func(t *testing.T) { refuses(t, "sqlite", filepath.Join(t.TempDir(), "db"), store.OpenSQLite) })
+	t.Run("PostgreSQL", func(t *testing.T) { refuses(t, "pgx", pgtest.StartFor(t).URL(), store.OpenPostgres) })
 }
 
 func TestFailureIsUnavailable(t *testing.T) {

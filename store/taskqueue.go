@@ -151,6 +151,22 @@ func (q session) cancelTasks(keys []string) error {
 	return nil
 }
 
+// clearTasks leaves the tasks of a deleted conversation without their prompts and results.
+// The open ones are ended, so that no node can still store a result that it has read.
+func (q session) clearTasks(conversation string) error {
+	open, err := q.tasks(0, `WHERE conversation_id = ? AND `+taskIsOpen+` {lock}`, conversation)
+	if err != nil {
+		return err
+	}
+	for _, t := range open {
+		if _, err := q.endTask(t.Key, t.Status, t.Run, task.StopCancelled.Outcome()); err != nil {
+			return err
+		}
+	}
+	gone := protocol.Errorf(protocol.CodeNotFound, "the result was deleted with its session")
+	return q.exec(`UPDATE tasks SET result = NULL, error = ? WHERE conversation_id = ? AND status = ?`, toJSON(gone), conversation, task.Success)
+}
+
 func (q session) stopTask(key string, why task.Stop) error {
 	return q.exec(`UPDATE tasks SET stop = ? WHERE task_key = ? AND status = 'running' AND stop = ''`, why, key)
 }

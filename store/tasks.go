@@ -79,6 +79,7 @@ func (r *taskRow) task() (*task.Task, error) {
 			return nil, fmt.Errorf("read task %s: %w", r.ID, err)
 		}
 	}
+	t.ResultOmitted = t.ResultOmitted || t.Status == task.Success && t.Error != nil // deleted with its conversation
 	return t, nil
 }
 

@@ -2,8 +2,10 @@ package feishu_test
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -100,6 +102,17 @@ func TestEndings(t *testing.T) {
 	w.refuseOnce("replace", feishutest.Refusal{Status: http.StatusServiceUnavailable})
 	deleted("ou_cy")
 	w.final(direct("ou_cy"), "has been deleted") // the second attempt finds no run
+
+	db, err := sql.Open("sqlite", filepath.Join(w.node.Config.Workspace, "larkpal.db"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	chattest.Eventually(t, "the bot's rows hold no message", func() bool {
+		var held int
+		err := db.QueryRow(`SELECT count(*) FROM (SELECT body FROM feishu_letters UNION ALL SELECT body FROM feishu_deliveries) WHERE body <> ''`).Scan(&held)
+		return err == nil && held == 0
+	})
 }
 
 func TestRunOutlastsTheStreamingWindow(t *testing.T) {
