@@ -144,11 +144,16 @@ func (c *Config) Address() string { return net.JoinHostPort(c.Host, strconv.Itoa
 
 // URL is where a browser finds the server.
 func (c *Config) URL() string {
+	return strings.TrimRight(cmp.Or(c.PublicURL, c.ExternalURL, c.LocalURL()), "/")
+}
+
+// LocalURL is where a program on the same machine finds the server.
+func (c *Config) LocalURL() string {
 	local := *c
 	if net.ParseIP(c.Host).IsUnspecified() {
 		local.Host = "localhost"
 	}
-	return strings.TrimRight(cmp.Or(c.PublicURL, c.ExternalURL, "http://"+local.Address()), "/")
+	return "http://" + local.Address()
 }
 
 // origins returns the origins of the pages that may use the API, besides the server's own address.

@@ -1,4 +1,4 @@
-// Command larkpal runs a node of the LarkPal hub.
+// Command larkpal runs a node of the LarkPal hub, looks after it, and talks to it.
 package main
 
 import (
@@ -19,8 +19,8 @@ import (
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	if newRoot().ExecuteContext(ctx) != nil {
-		os.Exit(1)
+	if err := newRoot().ExecuteContext(ctx); err != nil {
+		os.Exit(exitCode(err))
 	}
 }
 
@@ -29,21 +29,27 @@ func newRoot() *cobra.Command {
 		Use:               "larkpal",
 		Short:             "A realtime hub for AI agents",
 		Long:              "A realtime hub for AI agents.\n\nSettings come from the environment, and from a .env file in the current folder.",
+		Version:           versionLine(),
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
-	root.AddCommand(serveCommand(), tokenCommand(), doctorCommand(), migrateCommand(), versionCommand())
+	root.SetVersionTemplate("{{.Version}}\n")
+	root.AddCommand(serveCommand(), chatCommand(), tokenCommand(), doctorCommand(), backupCommand(), migrateCommand(), versionCommand())
 	return root
+}
+
+func loadConfig() (larkpal.Config, error) {
+	vars, err := larkpal.Environment(".env")
+	if err != nil {
+		return larkpal.Config{}, err
+	}
+	return larkpal.LoadConfig(vars)
 }
 
 // configured adapts a command's work, which needs the configuration.
 func configured(work func(*cobra.Command, larkpal.Config) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, _ []string) error {
-		vars, err := larkpal.Environment(".env")
-		if err != nil {
-			return err
-		}
-		cfg, err := larkpal.LoadConfig(vars)
+		cfg, err := loadConfig()
 		if err != nil {
 			return err
 		}
