@@ -111,6 +111,7 @@ func (s *Server) startHub(ctx context.Context, cfg *Config) (err error) {
 		return err
 	}
 	s.onClose(s.store.Close)
+	s.metrics.MustRegister(s.store)
 	broker, err := s.openBroker(ctx, cfg)
 	if err != nil {
 		return err

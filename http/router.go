@@ -29,14 +29,14 @@ type Config struct {
 	Console http.Handler
 	// Ready says why the node should get no traffic, if it should not.
 	Ready   func(context.Context) error
-	Metrics prometheus.Gatherer
+	Metrics *prometheus.Registry
 	Log     *slog.Logger
 }
 
 // NewServer returns an HTTP server with all routes, and limits that event streams lift for themselves.
 func NewServer(cfg Config) *http.Server {
 	return &http.Server{
-		Handler:           observe(cfg.Log, cfg.Origins.cors.Handler(newIndex(newRouter(cfg)))),
+		Handler:           observe(cfg.Log, cfg.Metrics, cfg.Origins.cors.Handler(newIndex(newRouter(cfg)))),
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       time.Minute,
 		WriteTimeout:      2 * time.Minute,

@@ -223,7 +223,7 @@ func (m *Manager) finish(j *job, run *protocol.Run) (queued bool) {
 		case err == nil:
 			run = stored.Run
 			j.stream.End(run)
-			m.metrics.ended.WithLabelValues(string(run.Status)).Inc()
+			m.metrics.count(run)
 			log.Info("run ended", "status", run.Status, "duration", run.Answer.Outcome.Duration)
 			return stored.Queued
 		case errors.Is(err, ErrFenced), m.ctx.Err() != nil:

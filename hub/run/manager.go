@@ -178,7 +178,7 @@ func (m *Manager) announceStopped(user protocol.User, stopped ...Stopped) {
 // announceEnded publishes the end of a run that the store ended in place of an owner.
 func (m *Manager) announceEnded(user protocol.User, run *protocol.Run) {
 	m.hub.Publish(user, run.Event(protocol.KindSnapshot))
-	m.metrics.ended.WithLabelValues(string(run.Status)).Inc()
+	m.metrics.count(run)
 }
 
 // signalled takes the id of a run that has been cancelled, or of an approval that has been decided.
