@@ -24,23 +24,21 @@ func (q session) insertExecution(r *protocol.Run) error {
 
 // CommitStep implements [run.Handovers].
 func (s *Store) CommitStep(ctx context.Context, node string, step run.Step) error {
-	stored, err := s.write(ctx).affected(`
+	ctx, insert, err := s.prepare(ctx, s.writer, `
 		INSERT INTO steps (run_id, number, events)
 		SELECT run_id, ?, ? FROM open_runs WHERE run_id = ? AND owner = ? {lock}
-		ON CONFLICT (run_id, number) DO UPDATE SET events = excluded.events`, int64(step.Number), toJSON(step.Events), step.Run, node)
-	if err == nil && stored == 0 {
-		return run.ErrFenced
-	}
-	return err
-}
-
-// affected is exec that returns how many rows it changed.
-func (q session) affected(query string, args ...any) (int64, error) {
-	result, err := q.on.ExecContext(q.ctx, q.expand(query), args...)
+		ON CONFLICT (run_id, number) DO UPDATE SET events = excluded.events`)
 	if err != nil {
-		return 0, unavailable(err)
+		return unavailable(err)
 	}
-	return result.RowsAffected()
+	result, err := insert.ExecContext(ctx, int64(step.Number), toJSON(step.Events), step.Run, node)
+	if err != nil {
+		return unavailable(err)
+	}
+	if stored, err := result.RowsAffected(); stored == 0 {
+		return cmp.Or(err, run.ErrFenced)
+	}
+	return nil
 }
 
 // withSteps returns a running execution with all that it has committed, and any other run as it is.
@@ -102,8 +100,8 @@ func (q session) outlives(open *openRow) (bool, error) {
 	if open.Cancelled == 1 {
 		return false, nil
 	}
-	counted, err := q.affected(`UPDATE executions SET lapses = lapses + 1 WHERE run_id = ? AND lapses < ?`, open.Run, run.MaxLapses)
-	if counted == 0 {
+	counted, err := one[int](q, `UPDATE executions SET lapses = lapses + 1 WHERE run_id = ? AND lapses < ? RETURNING lapses`, open.Run, run.MaxLapses)
+	if counted == nil {
 		return false, err
 	}
 	return true, q.release(open.Run)

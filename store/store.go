@@ -37,7 +37,7 @@ type Store struct {
 	// leases it has connections of its own, so that busy users cannot make a node look dead.
 	upkeep   *Store
 	expanded sync.Map // query as written → query as sent
-	prepared sync.Map // query as written → *sql.Stmt of the reader
+	prepared sync.Map // query as written → *sql.Stmt
 	recent   recentReads
 	pgvector bool // whether chunk_vectors exists
 }
@@ -181,24 +181,32 @@ func one[T any](q session, query string, args ...any) (*T, error) {
 // lookUp reads one row by its key, and reports whether there is one. It is for the few
 // queries that are hot enough to be kept prepared, and to be scanned without reflection.
 func (s *Store) lookUp(ctx context.Context, query string, args []any, into ...any) (found bool, err error) {
+	ctx, statement, err := s.prepare(ctx, s.reader, query)
+	if err == nil {
+		err = statement.QueryRowContext(ctx, args...).Scan(into...)
+	}
+	if errors.Is(err, sql.ErrNoRows) {
+		return false, nil
+	}
+	return err == nil, unavailable(err)
+}
+
+// prepare returns a hot query's statement, and the context to run it in. A query always comes with the same pool.
+func (s *Store) prepare(ctx context.Context, pool *sqlx.DB, query string) (context.Context, *sql.Stmt, error) {
 	if s.dialect.local {
 		ctx = context.WithoutCancel(ctx)
 	}
 	statement, ok := s.prepared.Load(query)
 	if !ok {
-		fresh, err := s.reader.PrepareContext(ctx, s.read(ctx).expand(query))
+		fresh, err := pool.PrepareContext(ctx, s.read(ctx).expand(query))
 		if err != nil {
-			return false, unavailable(err)
+			return ctx, nil, err
 		}
 		if statement, ok = s.prepared.LoadOrStore(query, fresh); ok {
 			fresh.Close()
 		}
 	}
-	err = statement.(*sql.Stmt).QueryRowContext(ctx, args...).Scan(into...)
-	if errors.Is(err, sql.ErrNoRows) {
-		return false, nil
-	}
-	return err == nil, unavailable(err)
+	return ctx, statement.(*sql.Stmt), nil
 }
 
 func (q session) now() (micros, error) {

@@ -38,9 +38,9 @@ func CheckArguments(parameters, arguments json.RawMessage) (json.RawMessage, err
 	if err != nil {
 		return nil, err
 	}
-	outline := OutlineOf(parameters)
-	switch rules, err := schema.Compile(parameters); {
-	case err != nil:
+	outline, rules := recentParameters.compile(parameters)
+	switch {
+	case rules == nil:
 	case !rules.Affordable(given):
 		return nil, protocol.Errorf(protocol.CodeToolSchema, "checking these arguments against the tool's parameters would take too long")
 	case rules.Check(given) != nil:
