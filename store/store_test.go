@@ -66,6 +66,7 @@ func checkStore(t *testing.T, open func(*testing.T) *store.Store) {
 		addKey("key_replacement")
 		wantDue(1)
 	})
+	t.Run("an execution outlives its nodes", func(t *testing.T) { checkHandovers(t, open(t)) })
 	t.Run("a sign-in code works once, until it expires", func(t *testing.T) {
 		s := open(t)
 		must(t, s.SaveSignIn(t.Context(), "fresh", "alice", time.Hour))

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 
@@ -107,7 +108,22 @@ func (s *Store) Execution(ctx context.Context, user protocol.User, id string) (*
 		// An end or a change of owner in the meantime has moved the steps into the run.
 		same, err := one[string](q, `SELECT id FROM runs WHERE id = ? AND status = 'running' AND seq <= ?`, id, int64(r.Seq))
 		if same != nil || err != nil {
-			return stepped, err
+			return stepped, cmp.Or(err, s.addDecisions(ctx, stepped))
 		}
 	}
+}
+
+// addDecisions gives a run that has just been read the answers that its owner has yet to hear of.
+func (s *Store) addDecisions(ctx context.Context, r *protocol.Run) error {
+	for i, a := range r.Answer.Approvals {
+		if a.Decision.Status != protocol.ApprovalPending {
+			continue
+		}
+		decision, err := s.Decision(ctx, a.ID)
+		if err != nil {
+			return err
+		}
+		r.Answer.Approvals[i].Decision = *cmp.Or(decision, &a.Decision)
+	}
+	return nil
 }

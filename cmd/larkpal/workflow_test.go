@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/larkpal/larkpal/http/chattest"
-	wt "github.com/larkpal/larkpal/hub/workflow/workflowtest"
+	wt "github.com/larkpal/larkpal/http/workflowtest"
 )
 
 func TestExecutionsSurviveKill(t *testing.T) {

@@ -94,18 +94,30 @@ func (x executionRoutes) execute(_ context.Context, r *Request, in executionRequ
 			stream.Serve(ctx, r.TakeOver(), executionView)
 			return nil
 		}
-		for view = protocol.NewExecution(current); (in.Wait == nil || *in.Wait) && view.Status != protocol.StageWaiting && !current.Status.Ended(); {
-			if err := stream.Await(ctx, r.w, mayPause); err != nil {
-				return err
-			}
-			if current, err = x.find(ctx, r, view.Execution); err != nil {
-				return err
-			}
-			view = protocol.NewExecution(current)
-		}
-		return nil
+		view, err = x.await(ctx, r, stream, current, in.Wait == nil || *in.Wait)
+		return err
 	})
 	return view, err
+}
+
+// await returns the execution when it has ended or waits for a person, or as it stands if wait is false.
+func (x executionRoutes) await(ctx context.Context, r *Request, stream *sse.Stream, current *protocol.Run, wait bool) (protocol.Execution, error) {
+	// A run that has just been stored is up to date. That of a repeated request may be a checkpoint behind.
+	for stale := current.Seq > 1; ; stale = true {
+		if stale {
+			var err error
+			if current, err = x.find(ctx, r, protocol.ExecutionID(current.ID)); err != nil {
+				return protocol.Execution{}, err
+			}
+		}
+		view := protocol.NewExecution(current)
+		if !wait || view.Status == protocol.StageWaiting || current.Status.Ended() {
+			return view, nil
+		}
+		if err := stream.Await(ctx, r.w, mayPause); err != nil {
+			return view, err
+		}
+	}
 }
 
 // mayPause reports whether an execution may have ended with an event, or come to wait for a person.
@@ -125,6 +137,8 @@ func (x executionRoutes) get(ctx context.Context, r *Request, _ None) (view prot
 	if !streaming {
 		return protocol.NewExecution(found), nil
 	}
+	ctx, cancel := context.WithDeadline(ctx, r.Caller.Until)
+	defer cancel()
 	ctx, stop := x.Auth.UntilRevoked(ctx, r.Caller)
 	defer stop()
 	stream, err := x.Streams.Open(ctx, r.Caller.User(), "")

@@ -9,7 +9,7 @@ import (
 
 	"github.com/larkpal/larkpal/http/chattest"
 	"github.com/larkpal/larkpal/http/servertest"
-	wt "github.com/larkpal/larkpal/hub/workflow/workflowtest"
+	wt "github.com/larkpal/larkpal/http/workflowtest"
 )
 
 // workflowsStory tells events as "name:node", without the progress.
@@ -23,10 +23,10 @@ func workflowsStory(events []chattest.Event) string {
 	return strings.Join(story, " ")
 }
 
-func workflowsBegin(c chattest.Client, path string) (id, execution string) {
+func workflowsBegin(c chattest.Client, path string) (execution string) {
 	c.T.Helper()
-	id = c.Do("POST", path+"/execute", `{"wait":false}`).Want(200).Data("execution_id").(string)
-	return id, path + "/executions/" + id
+	id := c.Do("POST", path+"/execute", `{"wait":false}`).Want(200).Data("execution_id").(string)
+	return path + "/executions/" + id
 }
 
 func workflowsAwait(c chattest.Client, execution, status string) (found *chattest.Response) {
@@ -133,7 +133,7 @@ func TestWorkflowFailuresRetriesAndBounds(t *testing.T) {
 		WantData(`{"status":"completed","node_executions":[{},{"attempt":3,"inputs":{"name":"flaky2"},"outputs":{"result":{"call":3}}},{}]}`)
 	workflowsExecute(r.Client, r.publish("start>a>end", r.llm("a", "hang", quickly, `"timeout_ms":20,"retry_count":1`)), "").
 		WantData(`{"error":{"message":"node a failed: it did not finish within 20ms"},"node_executions":[{},{"attempt":2}]}`)
-	_, expiring := workflowsBegin(r.Client, r.publish("start>ask>end", wt.N("ask", "approval", `"message":"?","timeout_ms":1`)))
+	expiring := workflowsBegin(r.Client, r.publish("start>ask>end", wt.N("ask", "approval", `"message":"?","timeout_ms":1`)))
 	workflowsAwait(r.Client, expiring, "completed").WantData(`{"node_executions":[{},{"handle":"rejected","outputs":{"result":{"status":"expired"}}},{"status":"skipped"}]}`)
 
 	var wide []wt.Node
@@ -141,7 +141,7 @@ func TestWorkflowFailuresRetriesAndBounds(t *testing.T) {
 	for i := range 40 {
 		wide, paths = append(wide, wt.Call(fmt.Sprint("held", i), r.tool)), fmt.Sprint(paths, " start>held", i, ">end")
 	}
-	_, execution := workflowsBegin(r.Client, r.publish(paths, wide...))
+	execution := workflowsBegin(r.Client, r.publish(paths, wide...))
 	chattest.Eventually(t, "sixteen calls are at work", func() bool { now, _ := r.site.Active(); return now == 16 })
 	if started := len(workflowsStages(r.Do("GET", execution, nil).Data(""))); started != 17 {
 		t.Errorf("%d nodes have started, want the start node and 16", started)
@@ -154,10 +154,11 @@ func TestWorkflowToolsAgentsAndKnowledge(t *testing.T) {
 	_, r := workflowsAlone(t)
 	decide := func(path string, allow bool, status string) *chattest.Response {
 		t.Helper()
-		waiting := workflowsExecute(r.Client, path, "").WantData(`{"status":"waiting","approvals":[{"tool_name":"guarded"}]}`)
+		key := fmt.Sprint(path, allow)
+		waiting := r.Do("POST", path+"/execute", nil, "Idempotency-Key", key).WantData(`{"status":"waiting","approvals":[{"tool_name":"guarded"}]}`)
 		execution := fmt.Sprint(path, "/executions/", waiting.Data("execution_id"))
 		r.Do("POST", execution+"/actions/approve", chattest.Object{"approval_id": waiting.Data("approvals.0.approval_id"), "allow": allow}).Want(200)
-		return workflowsAwait(r.Client, execution, status)
+		return r.Do("POST", path+"/execute", nil, "Idempotency-Key", key).WantData(`{"status":"` + status + `"}`)
 	}
 	path := r.publish("start>flaky>end", wt.Call("flaky", r.guarded, `"retry_count":2,"retry_delay_ms":0`))
 	if decide(path, false, "failed").WantData(`{"error":{"code":10002},"node_executions":[{},{"attempt":1}]}`); r.site.Calls("flaky") != 0 {
@@ -192,11 +193,11 @@ func TestWorkflowToolsAgentsAndKnowledge(t *testing.T) {
 func TestExecutionsSurviveARestart(t *testing.T) {
 	n, r := workflowsAlone(t)
 	ask := wt.N("ask", "approval", `"message":"?"`)
-	_, asking := workflowsBegin(r.Client, r.publish("start>first>ask>end start>second>end", wt.Call("first", r.tool), ask, wt.Call("second", r.guarded, `"timeout_ms":2000`),
+	asking := workflowsBegin(r.Client, r.publish("start>first>ask>end start>second>end", wt.Call("first", r.tool), ask, wt.Call("second", r.guarded, `"timeout_ms":2000`),
 		wt.N("end", "end", `"output":["{{first.result.call}}","{{second.result.call}}"]`)))
-	_, cut := workflowsBegin(r.Client, r.publish("start>held1>end start>ask>end", wt.Call("held1", r.tool), ask))
-	_, repeated := workflowsBegin(r.Client, r.publish("start>held2>end", wt.Call("held2", r.tool, `"retry_count":1`)))
-	_, thinking := workflowsBegin(r.Client, r.publish("start>slow>end", r.llm("slow", "hang")))
+	cut := workflowsBegin(r.Client, r.publish("start>held1>end start>ask>end", wt.Call("held1", r.tool), ask))
+	repeated := workflowsBegin(r.Client, r.publish("start>held2>end", wt.Call("held2", r.tool, `"retry_count":1`)))
+	thinking := workflowsBegin(r.Client, r.publish("start>slow>end", r.llm("slow", "hang")))
 	var approvals []any
 	chattest.Eventually(t, "all are under way", func() bool {
 		approvals = r.Do("GET", asking, nil).Data("approvals").([]any)
@@ -226,7 +227,7 @@ func TestExecutionsAreHandedOverBetweenNodes(t *testing.T) {
 	t.Parallel()
 	n := servertest.Start(t, nil, append(agentsOnLoopback, "LARKPAL_SHUTDOWN_GRACE", "1h")...)
 	r := workflowsSetUp(t, n)
-	_, execution := workflowsBegin(r.Client, r.publish("start>held>ask>end", wt.Call("held", r.tool), wt.N("ask", "approval", `"message":"?"`)))
+	execution := workflowsBegin(r.Client, r.publish("start>held>ask>end", wt.Call("held", r.tool), wt.N("ask", "approval", `"message":"?"`)))
 	chattest.Eventually(t, "the call is in flight", func() bool { return r.site.Calls("held") == 1 })
 	stopped := make(chan struct{})
 	go func() { n.Stop(); close(stopped) }()

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/larkpal/larkpal/http/chattest"
-	wt "github.com/larkpal/larkpal/hub/workflow/workflowtest"
+	wt "github.com/larkpal/larkpal/http/workflowtest"
 )
 
 // workflowsVertex is a node of a random graph. It has edges only from earlier ones.

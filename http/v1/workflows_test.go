@@ -10,7 +10,7 @@ import (
 	"github.com/larkpal/larkpal/adapters/openai/openaitest"
 	"github.com/larkpal/larkpal/http/chattest"
 	"github.com/larkpal/larkpal/http/servertest"
-	wt "github.com/larkpal/larkpal/hub/workflow/workflowtest"
+	wt "github.com/larkpal/larkpal/http/workflowtest"
 )
 
 const workflowsPath = "/api/v1/workflows"

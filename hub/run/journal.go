@@ -10,7 +10,7 @@ import (
 	"github.com/larkpal/larkpal/protocol"
 )
 
-// ErrSuspended, from the Execute of a run that has a [Journal], leaves the run to
+// ErrSuspended is how the Execute of a run that has a [Journal] leaves the run to
 // another node. As the cause of an Ask's context, it leaves the approval open.
 var ErrSuspended = errors.New("the run is left to another node")
 

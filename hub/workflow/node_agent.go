@@ -73,8 +73,13 @@ func (o *agentOutput) TurnEnd(stopReason string) {
 	}
 }
 
+// ToolRun commits before every call, so that a server which has lost the execution makes no more.
 func (o *agentOutput) ToolRun(string) {
-	if err := o.step.act(); err != nil {
+	acting := func(r protocol.NodeRun) protocol.NodeRun {
+		r.Acting = true
+		return r
+	}
+	if err := o.step.change(protocol.KindNodeState, acting); err != nil {
 		o.stop(err)
 	}
 }
