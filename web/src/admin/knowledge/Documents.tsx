@@ -56,8 +56,7 @@ export function Documents({ base }: { base: string }) {
   );
 
   return (
-    <>
-      <Uploader base={base} onUploaded={refresh} />
+    <Uploader base={base} onUploaded={refresh}>
       <PagedList
         queryKey={queryKey}
         load={(page, filename_like) =>
@@ -73,7 +72,7 @@ export function Documents({ base }: { base: string }) {
       >
         {(documents) => <Table items={documents} columns={COLUMNS} actions={(one) => <Actions document={one} />} />}
       </PagedList>
-    </>
+    </Uploader>
   );
 }
 

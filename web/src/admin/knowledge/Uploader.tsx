@@ -1,5 +1,5 @@
 import { CircleAlert, Clock, CloudUpload, X } from "lucide-react";
-import { useRef } from "react";
+import { useRef, type ReactNode } from "react";
 import { Button, IconButton } from "../../ui/Button";
 import { Spinner } from "../../ui/Spinner";
 import { useFileDrop } from "../../ui/useFileDrop";
@@ -11,14 +11,21 @@ import { uploads, type Upload } from "./uploads";
 
 const ACCEPTED = ".pdf,.docx,.md,.markdown,.txt,.html,.htm,.csv,.tsv";
 
-export function Uploader({ base, onUploaded }: { base: string; onUploaded: () => void }) {
+interface UploaderProps {
+  base: string;
+  onUploaded: () => void;
+  /** Files can be dropped on these too. */
+  children: ReactNode;
+}
+
+export function Uploader({ base, onUploaded, children }: UploaderProps) {
   const picker = useRef<HTMLInputElement>(null);
   const add = (files: File[]) => uploads.add(base, files, onUploaded);
   const own = useField(uploads, "all").filter((upload) => upload.base === base);
   useLeaveWarning(own.some(({ status }) => status !== "failed"));
   return (
-    <>
-      <div className={styles.drop} {...useFileDrop(add)}>
+    <div className={styles.uploader} {...useFileDrop(add)}>
+      <div className={styles.drop}>
         <CloudUpload />
         <p>
           <strong>{t.drop}</strong>
@@ -46,7 +53,8 @@ export function Uploader({ base, onUploaded }: { base: string; onUploaded: () =>
           ))}
         </ul>
       )}
-    </>
+      {children}
+    </div>
   );
 }
 

@@ -2,6 +2,7 @@ import { api } from "../../api/client";
 import { ApiError } from "../../client/api";
 import { Store } from "../../client/store";
 import { explain } from "../../text";
+import { toast } from "../../ui/toast";
 import { inBase } from "./base";
 import { t } from "./text";
 
@@ -67,6 +68,7 @@ class Uploads extends Store<{ all: readonly Upload[] }> {
     } catch (error) {
       const passing = !(error instanceof ApiError) || error.fields.length === 0;
       this.#change(id, { status: "failed", error: explain(error), passing });
+      if (!location.pathname.includes(base)) toast.error(`${file.name}: ${explain(error)}`);
     }
     this.#advance();
   }

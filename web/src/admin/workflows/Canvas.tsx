@@ -3,37 +3,34 @@ import {
   Panel,
   ReactFlow,
   useReactFlow,
-  useViewportStore,
   type Connection,
   type NodeChangeset,
   type SelectionChange,
 } from "@xyflow/react";
 import "@xyflow/react/dist/base.css";
 import { Maximize, ZoomIn, ZoomOut } from "lucide-react";
-import { useEffect, useEffectEvent, useMemo, useState, type DragEvent, type ReactNode } from "react";
+import { useMemo, useState, type DragEvent, type ReactNode } from "react";
 import { IconButton } from "../../ui/Button";
 import styles from "./canvas.module.css";
 import type { Draft } from "./draft";
 import type { Execution } from "./execution";
 import { summaryOf, wiring, type Wire } from "./flow";
-import { branchesOf, changeNode, connect, findNode, remove, targetsFor, type Graph, type Position } from "./graph";
-import { cornerOf, middleOf } from "./layout";
+import { branchesOf, changeNode, connect, remove, targetsFor, type Graph, type Position } from "./graph";
+import { cornerOf } from "./layout";
 import { NodeCard, type Card } from "./NodeCard";
 import { nodeName } from "./nodeTypes";
 import { useResources } from "./resources";
+import { focusPanel } from "./SidePanel";
 import { t } from "./text";
+import { FIT, useKeptInView } from "./useKeptInView";
 import type { Problem } from "./workflow";
 
 /** The type of what is dragged from the palette. */
 export const DRAGGED = "application/x-larkpal-node";
 
-export const FIT = { maxZoom: 1, padding: { x: "28px", y: "84px" } } as const;
-
 const NODE_TYPES = { card: NodeCard };
 const DELETE_KEYS = ["Delete", "Backspace"];
 const ORIGIN = { x: 0, y: 0 };
-/** Below this zoom, a card cannot be read. */
-const LEGIBLE = 0.6;
 
 interface CanvasProps {
   graph: Graph;
@@ -69,7 +66,7 @@ export function Canvas({
   const [dragged, setDragged] = useState(new Map<string, Position>());
   const branches = useMemo(() => new Map(graph.nodes.map((node) => [node.id, branchesOf(graph, node)])), [graph]);
   const wire = useMemo(() => wiring(graph), [graph]);
-  useKeptInView(graph, selected.length === 1 ? selected[0] : undefined, dragged.size > 0);
+  useKeptInView(graph, selected.length === 1 ? selected[0] : undefined, execution, dragged.size > 0);
 
   const runs = new Map(execution?.node_executions.map((run) => [run.node_id, run]));
   const edges = wire(runs).map((edge) => (selected.includes(edge.id) ? { ...edge, selected: true } : edge));
@@ -124,7 +121,10 @@ export function Canvas({
   }
 
   return (
-    <div className={styles.canvas}>
+    <div
+      className={styles.canvas}
+      onKeyUp={({ key, target }) => key === "Enter" && (target as Element).matches(".react-flow__node") && focusPanel()}
+    >
       <ReactFlow<Card, Wire>
         aria-label={t.graph}
         ariaLabelConfig={t.canvasHelp}
@@ -157,7 +157,7 @@ export function Canvas({
         onDragOver={(event) => event.dataTransfer.types.includes(DRAGGED) && event.preventDefault()}
         onDrop={drop}
       >
-        <Background gap={18} size={1.5} />
+        <Background gap={18} size={2} />
         <Panel position="bottom-left" className={`${styles.tools} nokey`}>
           <IconButton label={t.zoomOut} onClick={() => void flow.zoomOut()}>
             <ZoomOut />
@@ -174,21 +174,4 @@ export function Canvas({
       </ReactFlow>
     </div>
   );
-}
-
-/** Brings the chosen node into view when it is chosen or the canvas changes size. */
-function useKeptInView(graph: Graph, chosen: string | undefined, dragging: boolean) {
-  const flow = useReactFlow();
-  const width = useViewportStore((state) => state.width);
-  const height = useViewportStore((state) => state.height);
-  const reveal = useEffectEvent(() => {
-    const position = findNode(graph, chosen)?.position;
-    if (!position || dragging) return;
-    const { x, y, zoom } = flow.getViewport();
-    const middle = middleOf(position);
-    const inside = (at: number, size: number, margin: number) => at > margin * zoom && at < size - margin * zoom;
-    if (zoom >= LEGIBLE && inside(middle.x * zoom + x, width, 130) && inside(middle.y * zoom + y, height, 60)) return;
-    void flow.setCenter(middle.x, middle.y, { zoom: Math.max(zoom, LEGIBLE), duration: 200, interpolate: "linear" });
-  });
-  useEffect(() => reveal(), [chosen, width, height]);
 }

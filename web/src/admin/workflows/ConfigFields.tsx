@@ -15,6 +15,7 @@ import { ValueField } from "./TemplateField";
 import { t } from "./text";
 import { ValuesField } from "./ValuesField";
 
+const LAST = "output_variable";
 const ADVANCED = ["temperature", "top_p", "max_tokens", "timeout_ms", "retry_count", "retry_delay_ms"];
 
 /** Where each kind of resource is made. */
@@ -33,7 +34,7 @@ interface ConfigProps {
 
 /** The form of a node's config, made from the schema of its type. */
 export function ConfigFields({ node, schema, edit, faulty }: ConfigProps & { faulty: (field: string) => boolean }) {
-  const fields = Object.entries(schema.properties ?? {});
+  const fields = Object.entries(schema.properties ?? {}).sort(([a], [b]) => Number(a === LAST) - Number(b === LAST));
   const advanced = fields.filter(([name]) => ADVANCED.includes(name));
   const show = ([name, own]: [string, Schema]) => <ConfigField key={name} schema={own} {...{ name, node, edit }} />;
   return (

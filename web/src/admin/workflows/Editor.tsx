@@ -7,7 +7,7 @@ import { Alert } from "../../ui/Alert";
 import { Button, IconButton } from "../../ui/Button";
 import { useStore } from "../../ui/useStore";
 import { useModelOptions } from "../shared/choices";
-import { Canvas, FIT } from "./Canvas";
+import { Canvas } from "./Canvas";
 import { Checklist } from "./Checklist";
 import styles from "./editor.module.css";
 import { EditorActions } from "./EditorActions";
@@ -20,6 +20,7 @@ import { firstConfig, typeName, type NodeType } from "./nodeTypes";
 import { Palette } from "./Palette";
 import { t } from "./text";
 import { useDraft } from "./useDraft";
+import { FIT } from "./useKeptInView";
 import { useWatched } from "./useWatched";
 import { executionsPath, useVerdict, type Workflow } from "./workflow";
 
@@ -104,6 +105,7 @@ export function Editor({ workflow, types }: { workflow: Workflow; types: readonl
     <Frame
       workflow={workflow}
       tab="editor"
+      onDeleted={() => draft.discard(workflow.graph)}
       actions={<EditorActions {...{ workflow, draft }} onFault={select} onStarted={show} />}
     >
       <div className={styles.notices}>

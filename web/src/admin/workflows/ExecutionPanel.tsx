@@ -157,12 +157,5 @@ export function Approvals({ execution, node }: { execution: Execution; node?: st
 
   return execution.approvals
     .filter(({ status, node_id }) => status === "pending" && node_id === (node ?? node_id))
-    .map((pending) => {
-      const approval = fromFrame(pending as ApprovalData);
-      const asks = execution.node_executions.some(
-        ({ node_id, node_type }) => node_id === pending.node_id && node_type === "approval",
-      );
-      const input = asks && isObject(approval.input) ? approval.input.message : approval.input;
-      return <ApprovalCard key={approval.id} chat={{ decide }} approval={{ ...approval, input }} />;
-    });
+    .map((one) => <ApprovalCard key={one.approval_id} chat={{ decide }} approval={fromFrame(one as ApprovalData)} />);
 }

@@ -13,11 +13,12 @@ interface FrameProps {
   workflow: Workflow;
   tab: "editor" | "executions";
   actions?: ReactNode;
+  onDeleted?: () => void;
   children: ReactNode;
 }
 
 /** What the pages of one workflow share. */
-export function Frame({ workflow, tab, actions, children }: FrameProps) {
+export function Frame({ workflow, tab, actions, onDeleted, children }: FrameProps) {
   const paths = { editor: `${WORKFLOWS_PATH}/${workflow.id}`, executions: executionsPath(workflow.id) };
   return (
     <Page
@@ -29,7 +30,7 @@ export function Frame({ workflow, tab, actions, children }: FrameProps) {
           <VersionBadge workflow={workflow} />
         </span>
       }
-      actions={<WorkflowMenu workflow={workflow} />}
+      actions={<WorkflowMenu workflow={workflow} onDeleted={onDeleted} />}
     >
       <div className={`${styles.bar} nokey`}>
         <nav>

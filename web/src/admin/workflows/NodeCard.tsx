@@ -46,7 +46,14 @@ export const NodeCard = memo(function NodeCard({ data, isConnectable }: NodeProp
       <Note run={run} problems={problems} />
     </div>
   );
-});
+}, looksTheSame);
+
+/** While one node streams, the others are not drawn again. */
+function looksTheSame({ data: a }: NodeProps<Card>, { data: b }: NodeProps<Card>): boolean {
+  const parts = ({ problems, ...rest }: Card["data"]) => [problems.length, ...problems, ...Object.values(rest)];
+  const others = parts(b);
+  return parts(a).every((part, i) => part === others[i]);
+}
 
 function Note({ run, problems }: { run?: NodeRun; problems: Problem[] }) {
   const [tone, text] =

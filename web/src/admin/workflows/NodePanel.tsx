@@ -19,6 +19,9 @@ import { ReferencesContext } from "./TemplateField";
 import { t } from "./text";
 import { configPath, type Problem } from "./workflow";
 
+/** The paths within a config that a form has a field for. The problems of others are listed above it. */
+const HAS_FIELD = /^(?!(conditions|inputs|outputs)$)(\w+|(inputs|outputs)\.\w+|conditions\[\d+\]\.\w+)$/;
+
 interface NodePanelProps extends NextStepsProps {
   /** This node's. */
   problems: readonly Problem[];
@@ -33,10 +36,7 @@ export function NodePanel({ problems, read, execution, onDuplicate, ...props }: 
   const type = types.find((one) => one.type === node.type);
   const run = execution?.node_executions.find(({ node_id }) => node_id === node.id);
   const errors = byField(problems);
-  // These have no field of their own: the node's edges, the conditions as a whole, and what is deep within a value.
-  const general = problems.filter((problem) =>
-    /^(conditions|inputs|outputs)?$|^(?!conditions).*(\[|\..*\.)|^output\./.test(configPath(problem)),
-  );
+  const general = problems.filter((problem) => !HAS_FIELD.test(configPath(problem)));
 
   const head = (
     <>

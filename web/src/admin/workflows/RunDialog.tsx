@@ -124,7 +124,12 @@ function InputField({
   first,
   ...bound
 }: Pick<Bound<unknown>, "value" | "onChange"> & { input: Input; first: boolean }) {
-  const field = { ...bound, name: `inputs.${input.name}`, label: input.name, hint: input.description };
+  const field = {
+    ...bound,
+    name: `inputs.${input.name}`,
+    label: input.name,
+    hint: input.description || (!input.type && t.untyped),
+  };
   if (isText(input.type)) return <TextField {...field} value={asText(field.value)} rows={2} autoFocus={first} />;
   if (input.type === "number") return <NumberField {...(field as Bound<number, unknown>)} autoFocus={first} />;
   return input.type === "boolean" ? <SwitchField {...(field as Bound<boolean>)} /> : <JsonField {...field} rows={3} />;

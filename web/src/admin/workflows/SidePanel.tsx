@@ -4,6 +4,11 @@ import { IconButton } from "../../ui/Button";
 import styles from "./editor.module.css";
 import { t } from "./text";
 
+const ID = "workflow-panel";
+
+/** Spares a keyboard the way there through all of the nodes. */
+export const focusPanel = () => document.getElementById(ID)?.focus();
+
 interface SidePanelProps {
   label: string;
   head: ReactNode;
@@ -14,7 +19,7 @@ interface SidePanelProps {
 /** Beside the canvas, or on a phone below it. With `nokey`, Backspace in it deletes no node. */
 export function SidePanel({ label, head, onClose, children }: SidePanelProps) {
   return (
-    <section className={`${styles.panel} nokey`} aria-label={label}>
+    <section id={ID} tabIndex={-1} className={`${styles.panel} nokey`} aria-label={label}>
       <header>
         {head}
         {onClose && (

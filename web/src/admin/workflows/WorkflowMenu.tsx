@@ -13,15 +13,15 @@ import { t } from "./text";
 import { useShelf } from "./useShelf";
 import { inWorkflow, loadWorkflow, WORKFLOWS_PATH, type Workflow } from "./workflow";
 
-export function WorkflowMenu({ workflow }: { workflow: Workflow }) {
+export function WorkflowMenu({ workflow, onDeleted }: { workflow: Workflow; onDeleted?: () => void }) {
   const [, navigate] = useLocation();
   const shelf = useShelf();
   const [open, setOpen] = useState<"edit" | "duplicate">();
   const close = () => setOpen(undefined);
   function leave() {
+    onDeleted?.();
+    shelf.put(workflow.id, "");
     navigate(WORKFLOWS_PATH, { replace: true });
-    // Once the editor is gone, which keeps its changes as it goes.
-    setTimeout(() => shelf.put(workflow.id, ""));
   }
   const rename = (body: Details) =>
     api.PATCH("/workflows/{workflow_id}", { ...inWorkflow(workflow.id), body }).then(close);

@@ -36,8 +36,10 @@ export const t = {
       redo: "Redo",
       edgeBetween: (from: string, to: string) => `From ${from} to ${to}`,
       canvasHelp: {
-        "node.a11yDescription.default": "Enter opens the node, the arrow keys move it, and Delete removes it.",
-        "node.a11yDescription.keyboardDisabled": "Enter opens the node, the arrow keys move it, and Delete removes it.",
+        "node.a11yDescription.default":
+          "Enter opens the node. Space selects it, to be moved with the arrow keys or deleted.",
+        "node.a11yDescription.keyboardDisabled":
+          "Enter opens the node. Space selects it, to be moved with the arrow keys or deleted.",
         "edge.a11yDescription.default": "Enter selects the edge, and Delete removes it.",
       },
       publish: "Publish",
@@ -145,6 +147,7 @@ export const t = {
       publishesFirst: "Only a published version can run, so the draft is published first, for everyone who uses it.",
       fixFirst: (n: number) =>
         `The draft has ${n === 1 ? "a problem" : `${n} problems`} to fix first. See the marks on the canvas.`,
+      untyped: "Sent as text. The Start node can give it another type.",
       noInputs: "This workflow names no inputs.",
       execution: "Execution",
       executions: "Executions",
@@ -203,8 +206,8 @@ export const t = {
       redo: "重做",
       edgeBetween: (from, to) => `从 ${from} 到 ${to}`,
       canvasHelp: {
-        "node.a11yDescription.default": "按回车键打开节点，方向键移动，Delete 键删除。",
-        "node.a11yDescription.keyboardDisabled": "按回车键打开节点，方向键移动，Delete 键删除。",
+        "node.a11yDescription.default": "按回车键打开节点；按空格键选中后，可用方向键移动或按 Delete 键删除。",
+        "node.a11yDescription.keyboardDisabled": "按回车键打开节点；按空格键选中后，可用方向键移动或按 Delete 键删除。",
         "edge.a11yDescription.default": "按回车键选中连线，Delete 键删除。",
       },
       publish: "发布",
@@ -310,6 +313,7 @@ export const t = {
       publishAndRun: "发布并运行",
       publishesFirst: "只有已发布的版本才能运行，因此会先发布草稿，并对所有使用者生效。",
       fixFirst: (n) => `草稿还有 ${n} 个问题需要修正，请查看画布上的标记。`,
+      untyped: "以文本发送。可在“开始”节点中更改类型。",
       noInputs: "此工作流没有定义输入。",
       execution: "运行详情",
       executions: "运行记录",
