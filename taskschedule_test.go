@@ -101,7 +101,8 @@ func TestScheduledTasks(t *testing.T) {
 
 func TestScheduleErrorsNameTheirField(t *testing.T) {
 	t.Parallel()
-	alice := start(t, reportKit).User("alice")
+	n := start(t, reportKit)
+	alice := n.User("alice")
 	for field, plan := range map[string]object{
 		"cron":     {"prompt": "hi", "cron": "* * * * *"},
 		"timezone": {"prompt": "hi", "cron": "@daily", "timezone": "Mars/Olympus"},
@@ -111,6 +112,7 @@ func TestScheduleErrorsNameTheirField(t *testing.T) {
 		equal(t, "the field", column(refusal.JSON["errors"], "field"), field)
 		equal(t, "its message", column(refusal.JSON["errors"], "message"), refusal.Text("message"))
 	}
+	equal(t, "a refusal in Chinese", n.Anonymous().Do("GET", scheduleRoute, nil, "Accept-Language", "zh-CN").Text("message"), "需要提供 Bearer 令牌")
 }
 
 func TestScheduledTasksFireOncePerCluster(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 type apiKeyView struct {
 	ID        string `json:"id"`
 	Name      string `json:"name"`
-	Hint      string `json:"key_hint" doc:"The key's last four characters."`
+	Hint      string `json:"key_hint" doc:"The key's prefix and its last four characters."`
 	Role      string `json:"role" enum:"admin,user"`
 	Tenant    string `json:"tenant_key"`
 	OpenID    string `json:"open_id"`

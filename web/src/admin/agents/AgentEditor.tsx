@@ -7,6 +7,7 @@ import { Columns, Page, Section } from "../../ui/Page";
 import { MultiSelectField, SelectField } from "../../ui/Select";
 import { labelled, named, useBases, useModels, useServers, useTools } from "../shared/choices";
 import { Advanced, DraftForm } from "../shared/DraftForm";
+import { NotOnPhone, ToAside } from "../shared/narrow";
 import { useDraft, type Draft } from "../shared/useDraft";
 import { about, AgentMenu, AGENTS, AgentStatus, isPublished, PublishButton, type Agent } from "./actions";
 import { t } from "./text";
@@ -34,11 +35,18 @@ export function AgentEditor({ agent, modelId }: { agent?: Agent; modelId?: strin
     <Page
       title={agent?.name ?? t.newAgent}
       parent={AGENTS}
-      badge={agent && <AgentStatus agent={agent} />}
+      badge={
+        agent && (
+          <NotOnPhone>
+            <AgentStatus agent={agent} />
+          </NotOnPhone>
+        )
+      }
       actions={actions}
       width="narrow"
       aside={agent && <ChatPane agentId={agent.id} />}
     >
+      {agent && <ToAside label={t.tryIt} />}
       {isPublished(agent) && <Alert tone="accent">{t.locked}</Alert>}
       <DraftForm
         {...{ draft, save, valuesOf }}
@@ -53,7 +61,7 @@ export function AgentEditor({ agent, modelId }: { agent?: Agent; modelId?: strin
         <TextField {...bind("description")} label={t.description} hint={t.descriptionHint} placeholder={t.optional} />
         <TextField {...bind("system_prompt")} label={t.prompt} hint={t.promptHint} rows={8} />
         <PairsField {...bind("variables")} label={t.variables} />
-        <Abilities bind={bind} />
+        <Abilities bind={bind} locked={isPublished(agent)} />
         <Memory bind={bind} />
         <Advanced>
           <Columns>
@@ -84,7 +92,7 @@ function ModelField({ bind }: PartProps) {
   return <SelectField {...bind("model_id")} label={t.model} options={options} />;
 }
 
-function Abilities({ bind }: PartProps) {
+function Abilities({ bind, locked }: PartProps & { locked: boolean }) {
   const [tools, servers, bases] = [named(useTools().data), named(useServers().data), named(useBases().data)];
   return (
     <Section title={t.abilities}>
@@ -97,7 +105,7 @@ function Abilities({ bind }: PartProps) {
         placeholder={t.none}
       />
       <MultiSelectField {...bind("knowledge_ids")} label={t.knowledge} options={bases} placeholder={t.none} />
-      <SwitchField {...bind("config.ask_user")} label={t.askUser} hint={t.askUserHint} />
+      <SwitchField {...bind("config.ask_user")} label={t.askUser} hint={t.askUserHint} disabled={locked} />
     </Section>
   );
 }

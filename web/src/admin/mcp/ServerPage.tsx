@@ -13,6 +13,7 @@ import { Name, Table } from "../../ui/Table";
 import { parametersOf } from "../shared/arguments";
 import { useServerTools } from "../shared/choices";
 import { plainText } from "../shared/json";
+import { NotOnPhone } from "../shared/narrow";
 import { Trial } from "../shared/Trial";
 import { ConnectButton, ServerMenu, ServerStatus } from "./parts";
 import { about, addressOf, SERVERS, type Server } from "./server";
@@ -44,7 +45,11 @@ export function ServerPage({ server }: { server: Server }) {
     <Page
       title={server.name}
       parent={SERVERS}
-      badge={<ServerStatus server={server} />}
+      badge={
+        <NotOnPhone>
+          <ServerStatus server={server} />
+        </NotOnPhone>
+      }
       description={server.description}
       actions={actions}
     >

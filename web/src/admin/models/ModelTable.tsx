@@ -8,6 +8,7 @@ import { Name, Table } from "../../ui/Table";
 import { ItemMenu } from "../shared/ItemMenu";
 import { useOverlay } from "../shared/useOverlay";
 import { ModelDialog } from "./ModelDialog";
+import styles from "./models.module.css";
 import { TestDialog } from "./TestDialog";
 import { t } from "./text";
 
@@ -52,10 +53,10 @@ export function ModelTable({ provider, models }: { provider?: Schemas["Provider"
     { title: t.context, cell: (model: Model) => (model.context_window ? formatNumber(model.context_window) : "–") },
   ];
   return (
-    <>
+    <div className={styles.models}>
       <Table items={models} columns={columns} actions={actions} />
       {overlay}
-    </>
+    </div>
   );
 }
 

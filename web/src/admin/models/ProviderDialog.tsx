@@ -35,9 +35,16 @@ export function ProviderDialog({ provider, preset, ...dialog }: ProviderDialogPr
         label={t.baseUrl}
         hint={t.baseUrlHint}
         placeholder={preset?.example ?? "https://api.example.com/v1"}
+        autoFocus={preset && !preset.baseUrl}
         required
       />
-      <TextField {...bind("config.api_key")} type="password" label={t.apiKey} hint={t.secretHint} />
+      <TextField
+        {...bind("config.api_key")}
+        type="password"
+        label={t.apiKey}
+        hint={t.secretHint}
+        autoFocus={Boolean(preset?.baseUrl)}
+      />
       <Advanced>
         <TextField {...bind("display_name")} label={t.displayName} placeholder={body.name} />
         <SelectField {...bind("type")} label={t.type} options={labelled(t.providerTypes)} />

@@ -17,7 +17,7 @@ export const t = {
       environmentHint: "Set by LARKPAL_AGENT_LLM_BASE_URL, and changed only there.",
       presets: {
         compatible: "OpenAI-compatible",
-        compatibleHint: "vLLM, llama.cpp, a gateway…",
+        compatibleHint: "vLLM, llama.cpp…",
         ollamaHint: "On your own machine",
         azureHint: "Your own resource",
         qwen: "Qwen",
@@ -76,7 +76,7 @@ export const t = {
       environmentHint: "由 LARKPAL_AGENT_LLM_BASE_URL 配置，只能在那里修改。",
       presets: {
         compatible: "OpenAI 兼容接口",
-        compatibleHint: "vLLM、llama.cpp、各类网关…",
+        compatibleHint: "vLLM、llama.cpp…",
         ollamaHint: "运行在你自己的机器上",
         azureHint: "你自己的 Azure 资源",
         qwen: "通义千问",

@@ -46,12 +46,11 @@ export function ScheduleDialog({ schedule, onClose }: { schedule?: Schedule; onC
         {repeat === "cron" && (
           <TextField {...bind("cron")} label={t.cron} hint={t.cronHint} placeholder="0 9 1 * *" code required />
         )}
-        {repeat === "once" ? (
+        {repeat === "once" && (
           <TextField {...bind("runAt")} type="datetime-local" label={t.moment} hint={t.momentHint} required />
-        ) : (
-          <TextField {...bind("timezone")} label={t.timezone} placeholder={OWN_ZONE} required />
         )}
       </Columns>
+      {repeat !== "once" && <TextField {...bind("timezone")} label={t.timezone} placeholder={OWN_ZONE} required />}
       <ConversationField {...bind("sessionId")} label={t.conversation} hint={t.conversationHint} />
     </DraftDialog>
   );

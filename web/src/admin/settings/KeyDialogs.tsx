@@ -13,9 +13,16 @@ import { t } from "./text";
 
 type Key = Schemas["ApiKey"];
 
+const NEW: Pick<Key, "name" | "role" | "tenant_key"> & { mine: boolean } = {
+  name: "",
+  role: "user",
+  tenant_key: "",
+  mine: false,
+};
+
 export function NewKeyDialog(dialog: { onClose: () => void; onSaved: (key: Key) => void }) {
   const { tenant, openId, isOperator } = useSession();
-  const draft = useDraft("new key", { name: "", role: "user" as Key["role"], tenant_key: "", mine: false });
+  const draft = useDraft("new key", NEW);
   const { bind } = draft;
   const { mine, ...key } = draft.values;
   const isOwnTenant = [tenant, ""].includes(key.tenant_key.trim());

@@ -19,7 +19,7 @@ type Key = Schemas["ApiKey"];
 
 const TENANT: Column<Key> = { title: t.tenant, cell: (key) => key.tenant_key };
 const COLUMNS: Column<Key>[] = [
-  { title: t.name, cell: (key) => <Name icon={KeyRound} title={key.name} hint={`lb_sk_…${key.key_hint}`} /> },
+  { title: t.name, cell: (key) => <Name icon={KeyRound} title={key.name} hint={key.key_hint} /> },
   { title: t.role, cell: (key) => t.roles[key.role] },
   TENANT,
   {

@@ -65,5 +65,5 @@ function ArgumentField({ parameter, ...bound }: ArgumentFieldProps) {
   const isJson = !isNumber && !isText(parameter);
   const kind = type === "array" ? "[…]" : isJson ? "JSON" : isNumber ? "0" : "";
   const fallback = parameter.default == null ? t.optional : plainText(parameter.default);
-  return <TextField {...field} code={isJson} rows={isJson ? 3 : undefined} placeholder={required ? kind : fallback} />;
+  return <TextField {...field} {...(isJson && { code: true, rows: 3 })} placeholder={required ? kind : fallback} />;
 }

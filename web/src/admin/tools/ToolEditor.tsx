@@ -6,6 +6,7 @@ import { NumberField, SwitchField, TextField } from "../../ui/fields";
 import { Columns, Page, Section } from "../../ui/Page";
 import { Advanced, DraftForm } from "../shared/DraftForm";
 import { plainText } from "../shared/json";
+import { ToAside } from "../shared/narrow";
 import styles from "../shared/shared.module.css";
 import { Trial } from "../shared/Trial";
 import { useDraft } from "../shared/useDraft";
@@ -35,6 +36,7 @@ export function ToolEditor({ tool, type }: { tool?: Tool; type: ToolType }) {
       width="narrow"
       aside={tool && <ToolTest tool={tool} />}
     >
+      {tool && <ToAside label={t.test} />}
       {tool?.missing_secrets[0] && <Alert tone="warning">{t.missing(tool.missing_secrets.join(", "))}</Alert>}
       <DraftForm
         {...{ draft, save, valuesOf }}

@@ -12,6 +12,7 @@ import { t } from "./text";
 import type { Source, Values } from "./values";
 
 const METHODS = (["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD"] as const).map((value) => ({ value, label: value }));
+const BUILTINS = new Map(Object.entries(t.builtins));
 
 interface Props {
   draft: Draft<Values>;
@@ -39,7 +40,10 @@ export function BuiltinFields({ draft: { values, setValues, bind } }: Props) {
   const chosen = find(values.config.builtin);
   const choose = (builtin: string) =>
     setValues({ ...adopt(values, chosen, find(builtin)), config: { ...values.config, builtin, knowledge_ids: [] } });
-  const options = builtins.map(({ name, display_name }) => ({ value: name, label: t.builtins[name] ?? display_name }));
+  const options = builtins.map(({ name, display_name }) => ({
+    value: name,
+    label: BUILTINS.get(name) ?? display_name,
+  }));
   return (
     <>
       <SelectField {...bind("config.builtin")} label={t.builtin} options={options} onChange={choose} />

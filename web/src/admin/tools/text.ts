@@ -13,7 +13,7 @@ export const t = {
       noToolsHint: "Choose a type below. A built-in one is ready to use as it is.",
       types: { builtin: "Built-in", http: "HTTP request", code: "JavaScript", mcp: "MCP tool" },
       typeHints: {
-        builtin: "Time, calculator, web pages…",
+        builtin: "Time, calculator, web…",
         http: "Calls an API of yours",
         code: "A function, in a sandbox",
         mcp: "One tool of an MCP server",
@@ -22,10 +22,16 @@ export const t = {
       incomplete: "Lacks a secret",
       missing: (names: string) => `Calls will fail until these are given as secrets or parameters: ${names}`,
 
-      nameHint: "What the model calls it. Letters, digits and _ work best.",
+      nameHint: "For the model, as in get_weather.",
       descriptionHint: "Tells the model when to use it.",
       builtin: "Function",
-      builtins: {} as Record<string, string>,
+      builtins: {
+        current_time: "Current time",
+        calculator: "Calculator",
+        web_fetch: "Read a web page",
+        web_search: "Web search",
+        knowledge_search: "Knowledge search",
+      },
       method: "Method",
       url: "URL",
       urlHint: "{{name}} stands for a parameter or a secret, also in the headers and the body.",
@@ -64,7 +70,7 @@ export const t = {
       incomplete: "缺少密钥",
       missing: (names) => `以下占位符既不是密钥也不是参数，补全之前调用会失败：${names}`,
 
-      nameHint: "模型调用时使用的名字，建议只用字母、数字和下划线。",
+      nameHint: "供模型调用，例如 get_weather。",
       descriptionHint: "告诉模型何时使用它。",
       builtin: "功能",
       builtins: {
