@@ -13,7 +13,6 @@ import { Name, Table } from "../../ui/Table";
 import { parametersOf } from "../shared/arguments";
 import { useServerTools } from "../shared/choices";
 import { plainText } from "../shared/json";
-import { NotOnPhone } from "../shared/narrow";
 import { Trial } from "../shared/Trial";
 import { ConnectButton, ServerMenu, ServerStatus } from "./parts";
 import { about, addressOf, SERVERS, type Server } from "./server";
@@ -29,12 +28,6 @@ export function ServerPage({ server }: { server: Server }) {
     () => api.POST("/mcp-servers/{mcp_server_id}/actions/refresh-tools", about(server.id)),
     t.refreshed,
   );
-  const actions = (
-    <>
-      <ConnectButton server={server} />
-      <ServerMenu server={server} />
-    </>
-  );
   const refreshButton = server.status !== "disconnected" && (
     <Button variant="outline" small busy={refresh.isPending} onClick={() => refresh.mutate()}>
       <RefreshCw />
@@ -45,20 +38,22 @@ export function ServerPage({ server }: { server: Server }) {
     <Page
       title={server.name}
       parent={SERVERS}
-      badge={
-        <NotOnPhone>
-          <ServerStatus server={server} />
-        </NotOnPhone>
-      }
       description={server.description}
-      actions={actions}
+      actions={<ServerMenu server={server} />}
     >
-      {server.status === "error" && <Alert tone="danger">{server.last_error}</Alert>}
       <Section
-        title={t.tools}
-        description={`${t.transports[server.transport]} · ${addressOf(server)}`}
-        actions={refreshButton}
+        title={
+          <>
+            {t.transports[server.transport]}
+            <ServerStatus server={server} />
+          </>
+        }
+        description={addressOf(server)}
+        actions={<ConnectButton server={server} />}
       >
+        {server.status === "error" && <Alert tone="danger">{server.last_error}</Alert>}
+      </Section>
+      <Section title={t.tools} actions={refreshButton}>
         <Loaded query={tools}>
           {(all) =>
             all.length > 0 ? (

@@ -23,7 +23,7 @@ export function ConnectButton({ server }: { server: Server }) {
     verb === "connect" ? t.nowConnected : t.nowDisconnected,
   );
   return (
-    <Button variant="outline" busy={action.isPending} onClick={() => action.mutate()}>
+    <Button variant="outline" small busy={action.isPending} onClick={() => action.mutate()}>
       {t[verb]}
     </Button>
   );
