@@ -38,10 +38,13 @@ func Backup(ctx context.Context, cfg Config, file string) error {
 
 	// The rest of a workspace is made again when it is needed.
 	packed := filepath.Join(draft, "packed")
-	err = tarball.Pack(ctx, packed, secrets, database,
+	leftOut, err := tarball.Pack(ctx, packed, secrets, database,
 		cfg.sessionsDir(), cfg.chatsDir(), filepath.Join(cfg.Workspace, "users"), filepath.Join(cfg.Workspace, "tenants"))
 	if err != nil {
 		return err
+	}
+	for _, name := range leftOut {
+		cfg.logger().WarnContext(ctx, "left out of the backup, since it is unreadable, too large or too deep", "path", name)
 	}
 	// Renaming replaces a file, so the name is claimed first. A link would do both, but not on every disk.
 	claim, err := os.OpenFile(file, os.O_CREATE|os.O_EXCL, 0o600)

@@ -123,6 +123,16 @@ func TestBackupIsRestored(t *testing.T) {
 	})
 }
 
+func TestBackupWithoutPgDumpSaysWhatToRun(t *testing.T) {
+	t.Setenv("PATH", "")
+	folder := t.TempDir()
+	cfg := larkpal.Config{APISecret: secret, EncryptionKey: "key", DatabaseURL: "postgres://u:hunter2@127.0.0.1:1/db"}
+	err := larkpal.Backup(t.Context(), cfg, filepath.Join(folder, "backup"))
+	if left, _ := os.ReadDir(folder); err == nil || !strings.Contains(err.Error(), "pg_dump --format=custom") || strings.Contains(err.Error(), "hunter2") || len(left) > 0 {
+		t.Errorf("got %v, and the files %v", err, left)
+	}
+}
+
 // holders returns the files under a folder that have a text in them.
 func holders(t *testing.T, folder, text string) (found []string) {
 	t.Helper()

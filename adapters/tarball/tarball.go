@@ -12,21 +12,28 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"strings"
 	"syscall"
 )
 
-const piece = 4 << 20
+const (
+	piece = 4 << 20
+	// These hold inside folders, where one sparse file could otherwise keep Pack from ever ending.
+	maxFile  = 1 << 30
+	maxDepth = 64
+)
 
 // Pack writes files and folders, each under its last name, to a new .tar.gz of mode 0600.
 // A link inside a folder is stored as a link, and never followed. Pipes, sockets, devices
 // and what has vanished are left out. A file that shrinks meanwhile is filled with zeros, as by tar.
-func Pack(ctx context.Context, file string, parts ...string) (err error) {
+// It returns the names of what else it left out of a folder: the unreadable, and the too large or deep.
+func Pack(ctx context.Context, file string, parts ...string) (leftOut []string, err error) {
 	out, err := os.OpenFile(file, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	zipped, _ := gzip.NewWriterLevel(out, gzip.BestSpeed) // the level is valid
-	p := packer{ctx, tar.NewWriter(zipped)}
+	p := &packer{ctx: ctx, archive: tar.NewWriter(zipped)}
 	for _, part := range parts {
 		if err = p.addPart(part); err != nil {
 			break
@@ -35,15 +42,16 @@ func Pack(ctx context.Context, file string, parts ...string) (err error) {
 	if err == nil {
 		err = errors.Join(p.archive.Close(), zipped.Close(), out.Sync())
 	}
-	return errors.Join(err, out.Close())
+	return p.leftOut, errors.Join(err, out.Close())
 }
 
 type packer struct {
 	ctx     context.Context
 	archive *tar.Writer
+	leftOut []string
 }
 
-func (p packer) addPart(part string) error {
+func (p *packer) addPart(part string) error {
 	actual, err := filepath.EvalSymlinks(part) // the caller's own links lead to what it means
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -60,10 +68,13 @@ func (p packer) addPart(part string) error {
 
 // add stores an entry of a folder under a name. Each folder is a root of its own,
 // so that an entry which is swapped for a link still leads nowhere else.
-func (p packer) add(folder *os.Root, entry, name string) error {
+func (p *packer) add(folder *os.Root, entry, name string) error {
 	info, err := folder.Lstat(entry)
+	depth := strings.Count(name, "/")
 	switch {
 	case err != nil:
+	case depth > maxDepth, depth > 0 && info.Size() > maxFile:
+		p.leftOut = append(p.leftOut, name)
 	case info.IsDir():
 		var inner *os.Root
 		if inner, err = folder.OpenRoot(entry); err == nil {
@@ -78,16 +89,24 @@ func (p packer) add(folder *os.Root, entry, name string) error {
 			err = p.begin(info, name, target)
 		}
 	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	return p.settle(name, err)
+}
+
+// settle decides whether a failure at one entry is that of the whole.
+func (p *packer) settle(name string, err error) error {
+	switch {
+	case errors.Is(err, fs.ErrPermission) && strings.Contains(name, "/"):
+		p.leftOut = append(p.leftOut, name)
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("pack %q: %w", name, err)
 	}
 	return p.ctx.Err()
 }
 
-func (p packer) addFolder(folder *os.Root, info fs.FileInfo, name string) error {
+func (p *packer) addFolder(folder *os.Root, info fs.FileInfo, name string) error {
 	entries, err := fs.ReadDir(folder.FS(), ".")
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("pack %q: %w", name, err)
+	if err != nil {
+		return p.settle(name, err)
 	}
 	err = p.begin(info, name+"/", "")
 	for i := 0; err == nil && i < len(entries); i++ {
@@ -96,7 +115,7 @@ func (p packer) addFolder(folder *os.Root, info fs.FileInfo, name string) error 
 	return err
 }
 
-func (p packer) addFile(folder *os.Root, entry, name string) error {
+func (p *packer) addFile(folder *os.Root, entry, name string) error {
 	file, err := folder.OpenFile(entry, os.O_RDONLY|syscall.O_NONBLOCK, 0) // it may have become a pipe
 	if err != nil {
 		return err
@@ -116,7 +135,7 @@ func (p packer) addFile(folder *os.Root, entry, name string) error {
 	return err
 }
 
-func (p packer) begin(info fs.FileInfo, name, target string) error {
+func (p *packer) begin(info fs.FileInfo, name, target string) error {
 	header, err := tar.FileInfoHeader(info, target)
 	if err != nil {
 		return err

@@ -149,7 +149,7 @@ func (c *Chat) follow(ctx context.Context, open func(context.Context) (*client.R
 // attend shows a run's events and takes the user's replies, until the run or ctx ends.
 func (c *Chat) attend(ctx context.Context, run *client.Run, events <-chan client.Event, interrupted <-chan struct{}) (err error) {
 	d := &desk{screen: &screen{Chat: c, tools: map[string]bool{}}, answers: map[string]string{}}
-	defer d.endRow()
+	defer d.endAnswer()
 	for err == nil && ctx.Err() == nil {
 		if c.Lines == nil && len(d.pending) > 0 {
 			err = d.reply(ctx, "")

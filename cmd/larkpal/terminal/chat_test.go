@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"testing"
@@ -165,5 +166,10 @@ func TestWithoutAKeyboard(t *testing.T) {
 		if answer.String() != c.want || errors.Is(err, terminal.ErrFailed) != (c.prompt == "hostile") || strings.Contains(notes.String(), "\x1b") {
 			t.Errorf("%+v: got %q and %q, %v", c, &answer, &notes, err)
 		}
+	}
+	var streamed strings.Builder
+	chat := terminal.Chat{Client: &client.Client{URL: ann.URL, Token: ann.Token}, Answers: &streamed, Notes: io.Discard, Stream: true}
+	if _ = chat.Answer(t.Context(), "hostile"); streamed.String() != terminal.Harmless(hostile)+"= denied map[]\n" {
+		t.Errorf("a tool call changed the streamed text to %q", &streamed)
 	}
 }

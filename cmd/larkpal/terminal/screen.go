@@ -94,14 +94,19 @@ func (s *screen) write(kind row, text string) {
 
 func (s *screen) endRow() {
 	switch s.row {
-	case answer:
-		fmt.Fprintln(s.Answers)
 	case status:
 		fmt.Fprint(s.Notes, eraseRow)
-	case thought, question:
+	case answer, thought, question: // not on Answers, whose text must stay as it is
 		fmt.Fprintln(s.Notes)
 	}
 	s.row = empty
+}
+
+func (s *screen) endAnswer() {
+	if s.row == answer {
+		s.write(answer, "\n")
+	}
+	s.endRow()
 }
 
 func (s *screen) note(format string, args ...any) {
