@@ -37,16 +37,11 @@ func (e *Entry) dropEncodings() {
 // mergeEntries joins, in place, each stretch of deltas that continue one another.
 func mergeEntries(entries []*Entry) []*Entry {
 	merged := entries[:0]
-	for len(entries) > 0 {
-		stretch := []*protocol.Event{entries[0].Event}
-		for len(stretch) < len(entries) && entries[len(stretch)].Event.Continues(stretch[0]) {
-			stretch = append(stretch, entries[len(stretch)].Event)
+	for last, joined := range protocol.Stretches(entries, func(e *Entry) *protocol.Event { return e.Event }) {
+		if joined != last.Event {
+			last = &Entry{Event: joined, cursor: last.cursor}
 		}
-		last := entries[len(stretch)-1]
-		if len(stretch) > 1 {
-			last = &Entry{Event: protocol.MergeDeltas(stretch)[0], cursor: last.cursor}
-		}
-		merged, entries = append(merged, last), entries[len(stretch):]
+		merged = append(merged, last)
 	}
 	return merged
 }

@@ -1,6 +1,9 @@
 package protocol
 
-import "strings"
+import (
+	"iter"
+	"strings"
+)
 
 // Kind says what an Event reports, and so which of its fields are set.
 // The values are stored: add to them, never change one.
@@ -130,21 +133,34 @@ func (e *Event) Continues(prev *Event) bool {
 // event, which takes the stretch's last number.
 func MergeDeltas(events []*Event) []*Event {
 	var merged []*Event
-	for len(events) > 0 {
-		n := 1
-		for n < len(events) && events[n].Continues(events[0]) {
-			n++
-		}
-		last := events[n-1]
-		if n > 1 {
-			var text strings.Builder
-			for _, e := range events[:n] {
-				text.WriteString(e.Text)
-			}
-			last = new(*last)
-			last.Text = text.String()
-		}
-		merged, events = append(merged, last), events[n:]
+	for _, e := range Stretches(events, func(e *Event) *Event { return e }) {
+		merged = append(merged, e)
 	}
 	return merged
+}
+
+// Stretches is [MergeDeltas] for items that each hold an event. It yields the last
+// item of each stretch with the joined event, which is the item's own if it stands alone.
+func Stretches[T any](items []T, event func(T) *Event) iter.Seq2[T, *Event] {
+	return func(yield func(T, *Event) bool) {
+		for rest := items; len(rest) > 0; {
+			n := 1
+			for n < len(rest) && event(rest[n]).Continues(event(rest[0])) {
+				n++
+			}
+			joined := event(rest[n-1])
+			if n > 1 {
+				var text strings.Builder
+				for _, item := range rest[:n] {
+					text.WriteString(event(item).Text)
+				}
+				joined = new(*joined)
+				joined.Text = text.String()
+			}
+			if !yield(rest[n-1], joined) {
+				return
+			}
+			rest = rest[n:]
+		}
+	}
 }
