@@ -41,17 +41,17 @@ func TestEveryClientOfAClusterEndsWithTheStoredText(t *testing.T) {
 func TestNodesActAsOneHub(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
-	say := make(puppet)
-	a, b, third := c.Node(say.play), c.Node(say.play), c.Node(say.play)
+	model := make(puppet)
+	a, b, third := c.Node(model.play), c.Node(model.play), c.Node(model.play)
 	atA := a.User("alice")
 	atB := atA.At(b.URL)
 	socket := atB.Dial("channel=mobile")
 	stream := atA.Ask("", "NUL \x00 and 好")
 	session := stream.Session()
 	equal(t, "the prompt elsewhere", socket.Until("chat.message").Text("content"), "NUL \x00 and 好")
-	say <- "one \x00\xff"
+	model.say(t, "one \x00\xff")
 	cursor := socket.Until("chat.delta").Cursor
-	say <- "two"
+	model.say(t, "two")
 	socket.Until("chat.delta")
 
 	// A node that has never seen this user resumes from the cursor, or joins midway.
@@ -62,7 +62,7 @@ func TestNodesActAsOneHub(t *testing.T) {
 	queued := atB.Ask(session, "next")
 	atB.Cancel(session, stream.Run())
 	equal(t, "a cancel from elsewhere", stream.Until("done").Text("status"), "cancelled")
-	say <- "three" // on whichever node has taken it up
+	model.say(t, "three") // on whichever node has taken it up
 	equal(t, "the queued prompt's answer", queued.Until("text-delta").Text("text"), "three")
 
 	atB.Do("DELETE", "/api/chat/sessions/"+session, nil).Want(http.StatusNoContent)
@@ -75,8 +75,8 @@ func TestNodesActAsOneHub(t *testing.T) {
 func TestDrainingNodeHandsOverItsQueue(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
-	say := make(puppet)
-	leaving, staying := c.Node(say.play, "LARKPAL_SHUTDOWN_GRACE", "1m"), c.Node(echo)
+	model := make(puppet)
+	leaving, staying := c.Node(model.play, "LARKPAL_SHUTDOWN_GRACE", "1m"), c.Node(echo)
 	alice := leaving.User("alice")
 	socket, session := alice.Dial(""), alice.Ask("", "first").Session()
 	go leaving.Stop()
@@ -85,8 +85,8 @@ func TestDrainingNodeHandsOverItsQueue(t *testing.T) {
 	for socket.Until("chat.message").RequestID != "req_late" {
 		continue
 	}
-	say <- "whole"
-	say <- ""
+	model.say(t, "whole")
+	model.say(t, "")
 	equal(t, "the close code", websocket.CloseStatus(socket.Drain()), 4000)
 
 	alice = alice.At(staying.URL)
@@ -101,21 +101,21 @@ func TestDrainingNodeHandsOverItsQueue(t *testing.T) {
 func TestWhileRedisIsDown(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
-	say := make(puppet)
-	owner, other := c.Node(say.play), c.Node(say.play)
+	model := make(puppet)
+	owner, other := c.Node(model.play), c.Node(model.play)
 	alice := owner.User("alice")
 	near, far := alice.Dial(""), alice.At(other.URL).Dial("")
 	c.Redis.Crash()
 
 	stream := alice.Ask("", "go")
 	for _, text := range []string{"one ", "two"} {
-		say <- text
+		model.say(t, text)
 		equal(t, "a delta on the owner", near.Until("chat.delta").Text("delta"), text)
 	}
 	for far.View.Content(stream.Run()) != "one two" {
 		far.Until("chat.snapshot")
 	}
-	c.Node(say.play).Anonymous().Do("GET", "/readyz", nil).Want(http.StatusOK) // a node can even start
+	c.Node(model.play).Anonymous().Do("GET", "/readyz", nil).Want(http.StatusOK) // a node can even start
 	alice.At(other.URL).Cancel(stream.Session(), "")
 	for _, socket := range []*chattest.Feed{near, far} {
 		socket.Until("chat.end")
@@ -126,7 +126,7 @@ func TestWhileRedisIsDown(t *testing.T) {
 	far.Until("resync")
 	awaitPresence(far, "map[channels:map[web:2] connections:2]")
 	alice.Ask("", "again")
-	say <- "live"
+	model.say(t, "live")
 	equal(t, "a delta elsewhere, once Redis is back", far.Until("chat.delta").Text("delta"), "live")
 }
 
@@ -152,9 +152,9 @@ func TestEventsLostByOneNodeAreMadeGood(t *testing.T) {
 func TestWhilePostgresIsDown(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
-	say, slow := make(puppet), make(puppet)
+	model, slow := make(puppet), make(puppet)
 	crashed := make(chan struct{})
-	a, b := c.Node(say.play), c.Node(func(ctx context.Context, req run.Request, out run.Output) (run.Result, error) {
+	a, b := c.Node(model.play), c.Node(func(ctx context.Context, req run.Request, out run.Output) (run.Result, error) {
 		<-crashed
 		for _, err := range req.History {
 			if err != nil {
@@ -165,10 +165,10 @@ func TestWhilePostgresIsDown(t *testing.T) {
 	})
 	alice := a.User("alice")
 	earlier := alice.Ask("", "earlier")
-	say <- ""
+	model.say(t, "")
 	earlier.Until("done")
 	far, stream, long := alice.At(b.URL).Dial(""), alice.Ask("", "go"), alice.At(b.URL).Ask(earlier.Session(), "long")
-	say <- "begun, "
+	model.say(t, "begun, ")
 	far.Until("chat.delta")
 	c.Postgres.Crash()
 	close(crashed)
@@ -177,8 +177,8 @@ func TestWhilePostgresIsDown(t *testing.T) {
 	alice.Do("GET", "/readyz", nil).Want(http.StatusServiceUnavailable)
 	far.Send("chat.send", "", object{"message": "refused"})
 	contains(t, "the refusal", far.Until("chat.error").Data, `{"code": 10008}`)
-	say <- "finished meanwhile"
-	say <- ""
+	model.say(t, "finished meanwhile")
+	model.say(t, "")
 	far.Until("chat.delta")
 	time.Sleep(8 * time.Second) // past every lease
 	far.Send("nonsense", "", nil)

@@ -177,11 +177,11 @@ func TestOrigins(t *testing.T) {
 
 func TestBadInputIsRefusedAndHarmsNobody(t *testing.T) {
 	t.Parallel()
-	say := make(puppet)
-	alice := start(t, say.play).User("alice")
+	model := make(puppet)
+	alice := start(t, model.play).User("alice")
 	bystander := alice.Ask("", "go")
 	session := bystander.Session()
-	say <- "before "
+	model.say(t, "before ")
 	huge, deep := strings.Repeat("x", 1<<20), strings.Repeat("[", 200_000)
 
 	for _, tc := range []struct {
@@ -237,8 +237,8 @@ func TestBadInputIsRefusedAndHarmsNobody(t *testing.T) {
 	socket.Send("chat.send", "", object{"message": strings.Repeat(huge, 16)})
 	equal(t, "the close code for a huge frame", websocket.CloseStatus(socket.Drain()), websocket.StatusMessageTooBig)
 
-	say <- "after"
-	say <- ""
+	model.say(t, "after")
+	model.say(t, "")
 	equal(t, "the bystander's text", bystander.View.Content(bystander.Until("done").Run), "before after")
 	equal(t, "sessions", len(alice.Do("GET", "/api/chat/sessions", nil).JSON["sessions"].([]any)), 1)
 	equal(t, "a prompt at the limit", alice.History(alice.Ask("", huge).Session())[0].Content, huge)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 
@@ -52,6 +53,16 @@ func (p puppet) play(ctx context.Context, _ run.Request, out run.Output) (run.Re
 		case <-ctx.Done():
 			return run.Result{}, ctx.Err()
 		}
+	}
+}
+
+// say fails the test if no run is there to take the text.
+func (p puppet) say(t testing.TB, text string) {
+	t.Helper()
+	select {
+	case p <- text:
+	case <-time.After(chattest.Patience):
+		t.Fatalf("no run took %q", text)
 	}
 }
 

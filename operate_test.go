@@ -54,8 +54,8 @@ func TestPresence(t *testing.T) {
 
 func TestShutdownLetsAnswersFinishAndKeepsTheQueue(t *testing.T) {
 	t.Parallel()
-	say := make(puppet)
-	n := start(t, say.play, "LARKPAL_SHUTDOWN_GRACE", "1m")
+	speaker := make(puppet)
+	n := start(t, speaker.play, "LARKPAL_SHUTDOWN_GRACE", "1m")
 	alice := n.User("alice")
 	socket, stream := alice.Dial(""), alice.Ask("", "go")
 	alice.Ask(stream.Session(), "queued")
@@ -64,8 +64,8 @@ func TestShutdownLetsAnswersFinishAndKeepsTheQueue(t *testing.T) {
 	go n.Stop()
 	chattest.Eventually(t, "readiness fails", func() bool { return alice.Do("GET", "/readyz", nil).Status == http.StatusServiceUnavailable })
 	alice.Do("GET", "/healthz", nil).Want(http.StatusOK)
-	say <- "finished"
-	say <- ""
+	speaker.say(t, "finished")
+	speaker.say(t, "")
 	equal(t, "the answer's end", stream.Until("done").Text("status"), "completed")
 	equal(t, "the close code", websocket.CloseStatus(socket.Drain()), 4000)
 	equal(t, "ends before the close", socket.View.Count("chat.end"), 1)

@@ -129,8 +129,8 @@ func TestCancelEndsARunWhoseRuntimeIgnoresIt(t *testing.T) {
 
 func TestRepeatedKeyAttachesToTheFirstRun(t *testing.T) {
 	t.Parallel()
-	say := make(puppet)
-	n := start(t, say.play)
+	model := make(puppet)
+	n := start(t, model.play)
 	alice := n.User("alice")
 
 	streams := make([]*chattest.Feed, 8)
@@ -139,10 +139,10 @@ func TestRepeatedKeyAttachesToTheFirstRun(t *testing.T) {
 		asking.Go(func() { streams[i] = alice.Ask("", "go", "Idempotency-Key", "k1") })
 	}
 	asking.Wait()
-	say <- "one "
+	model.say(t, "one ")
 	cursor := streams[0].Until("text-delta").Cursor
-	say <- "two"
-	say <- ""
+	model.say(t, "two")
+	model.say(t, "")
 	answers := alice.Answers(streams[0].Session())
 	equal(t, "runs", len(answers), 1)
 	for _, stream := range append(streams, alice.Ask("", "go", "Idempotency-Key", "k1")) {

@@ -16,16 +16,16 @@ import (
 
 func TestResume(t *testing.T) {
 	t.Parallel()
-	say := make(puppet)
-	n := start(t, say.play)
+	model := make(puppet)
+	n := start(t, model.play)
 	alice := n.User("alice")
 	session := alice.NewSession()
 	narrowed := "conversation_id=" + session
 	socket := alice.Dial(narrowed)
 	socket.Send("chat.send", "", object{"message": "go"})
-	say <- "one "
+	model.say(t, "one ")
 	cursor := socket.Until("chat.delta").Cursor
-	say <- "two"
+	model.say(t, "two")
 	socket.Until("chat.delta")
 
 	two := wanted{"chat.delta", `{"delta": "two"}`}
@@ -40,10 +40,10 @@ func TestResume(t *testing.T) {
 	wantEvents(t, alice.Dial(narrowed+"&cursor=nonsense"), whole)
 	wantEvents(t, alice.Dial("cursor=nonsense"), wanted{"resync", `{}`}, whole)
 
-	say <- ""
+	model.say(t, "")
 	socket.Send("chat.send", "", object{"message": "again"})
-	say <- "three"
-	say <- ""
+	model.say(t, "three")
+	model.say(t, "")
 	answers := alice.Answers(session)
 	n.Stop()
 
@@ -150,9 +150,9 @@ func TestStalledReaderIsToldToResume(t *testing.T) {
 
 func TestEachSubscriptionResumesFromItsOwnCursor(t *testing.T) {
 	t.Parallel()
-	say := map[string]puppet{"a": make(puppet), "b": make(puppet)}
+	model := map[string]puppet{"a": make(puppet), "b": make(puppet)}
 	alice := start(t, func(ctx context.Context, req run.Request, out run.Output) (run.Result, error) {
-		return say[req.Prompt.Text].play(ctx, req, out)
+		return model[req.Prompt.Text].play(ctx, req, out)
 	}).User("alice")
 	witness, a, b := alice.Dial(""), alice.Ask("", "a").Session(), alice.Ask("", "b").Session()
 	view, cursors := new(chattest.View), map[string]string{}
@@ -171,13 +171,13 @@ func TestEachSubscriptionResumesFromItsOwnCursor(t *testing.T) {
 	visit(2, "chat.snapshot")
 	for frames := 1; frames <= 2; frames++ {
 		for _, who := range []string{"b", "a"} {
-			say[who] <- fmt.Sprint(who, frames)
+			model[who].say(t, fmt.Sprint(who, frames))
 			witness.Until("chat.delta")
 		}
 		visit(frames, "chat.delta")
 	}
-	say["a"] <- ""
-	say["b"] <- ""
+	model["a"].say(t, "")
+	model["b"].say(t, "")
 	visit(2, "chat.end")
 	must(t, view.Differs(append(alice.Answers(a), alice.Answers(b)...)...))
 }

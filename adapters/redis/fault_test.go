@@ -89,7 +89,7 @@ func TestOutage(t *testing.T) {
 		}
 		must(t, s.Resume())
 	})
-	if b.log.count("\n") != 2 || b.log.count("is unavailable") != 1 || b.log.count("available again") != 1 {
+	if b.log.Count("\n") != 2 || b.log.Count("is unavailable") != 1 || b.log.Count("available again") != 1 {
 		t.Errorf("want one line for each end of the outage, got:\n%s", b.log)
 	}
 }
@@ -257,5 +257,5 @@ func TestGarbageIsSkipped(t *testing.T) {
 	if n := b.metric("malformed_total", ""); int(n) != len(garbage)+1 {
 		t.Errorf("%v were counted as malformed", n)
 	}
-	brokertest.Eventually(t, "the refusal is logged", func() bool { return a.log.count("WRONGTYPE") == 1 })
+	brokertest.Eventually(t, "the refusal is logged", func() bool { return a.log.Count("WRONGTYPE") == 1 })
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/larkpal/larkpal/adapters/redis"
 	"github.com/larkpal/larkpal/adapters/redis/redistest"
 	"github.com/larkpal/larkpal/hub/brokertest"
+	"github.com/larkpal/larkpal/hub/logtest"
 )
 
 // secret is part of every password here, right or wrong.
@@ -18,8 +19,8 @@ const secret = "s3cret"
 // expectRefusal checks that Open fails with a cause and shows no password.
 func expectRefusal(t *testing.T, address, cause string) {
 	t.Helper()
-	var log logBuffer
-	b, err := redis.Open(t.Context(), redis.Config{URL: address, Prefix: prefix, Log: log.logger(slog.LevelDebug)})
+	var log logtest.Log
+	b, err := redis.Open(t.Context(), redis.Config{URL: address, Prefix: prefix, Log: log.Logger(slog.LevelDebug)})
 	if err == nil {
 		b.Close()
 		t.Errorf("%s was opened:\n%s", address, &log)
@@ -147,7 +148,7 @@ func TestUnreachableAtStart(t *testing.T) {
 	s := start(t, redistest.Start)
 	s.Crash()
 	for _, address := range []string{s.URL(), "redis+cluster://" + s.Addr(), "redis+sentinel://" + s.Addr() + "?master_name=m"} {
-		if n := join(t, address); n.log.count("level=WARN") != 1 || n.metric("up", "") != 0 {
+		if n := join(t, address); n.log.Count("level=WARN") != 1 || n.metric("up", "") != 0 {
 			t.Errorf("%s is not reported as down:\n%s", address, n.log)
 		}
 	}

@@ -1,10 +1,7 @@
 package redis_test
 
 import (
-	"bytes"
 	"log/slog"
-	"strings"
-	"sync"
 	"testing"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -14,6 +11,7 @@ import (
 	"github.com/larkpal/larkpal/adapters/redis/redistest"
 	"github.com/larkpal/larkpal/hub"
 	"github.com/larkpal/larkpal/hub/brokertest"
+	"github.com/larkpal/larkpal/hub/logtest"
 	"github.com/larkpal/larkpal/protocol"
 )
 
@@ -74,15 +72,15 @@ func do(t testing.TB, s *redistest.Server, args ...any) any {
 type node struct {
 	*brokertest.Node
 	broker  *redis.Broker
-	log     *logBuffer
+	log     *logtest.Log
 	metrics *prometheus.Registry
 }
 
 func join(t testing.TB, url string) node {
 	t.Helper()
-	n := node{log: new(logBuffer), metrics: prometheus.NewRegistry()}
+	n := node{log: new(logtest.Log), metrics: prometheus.NewRegistry()}
 	var err error
-	n.broker, err = redis.Open(t.Context(), redis.Config{URL: url, Prefix: prefix, Log: n.log.logger(slog.LevelInfo), Metrics: n.metrics})
+	n.broker, err = redis.Open(t.Context(), redis.Config{URL: url, Prefix: prefix, Log: n.log.Logger(slog.LevelInfo), Metrics: n.metrics})
 	must(t, err)
 	n.Node = brokertest.NewNode(t, n.broker)
 	return n
@@ -105,29 +103,6 @@ func (n node) await(t testing.TB, up float64) {
 	t.Helper()
 	brokertest.Eventually(t, "the broker knows whether Redis is up", func() bool { return n.metric("up", "") == up })
 }
-
-type logBuffer struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (l *logBuffer) logger(level slog.Level) *slog.Logger {
-	return slog.New(slog.NewTextHandler(l, &slog.HandlerOptions{Level: level}))
-}
-
-func (l *logBuffer) Write(p []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.Write(p)
-}
-
-func (l *logBuffer) String() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.String()
-}
-
-func (l *logBuffer) count(s string) int { return strings.Count(l.String(), s) }
 
 func TestContract(t *testing.T) {
 	inEachTopology(t, func(t *testing.T, s setUp) { runContract(t, s.URL()) })

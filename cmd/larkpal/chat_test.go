@@ -10,14 +10,14 @@ import (
 
 	"github.com/larkpal/larkpal/adapters/openai/openaitest"
 	"github.com/larkpal/larkpal/http/chattest"
-	"github.com/larkpal/larkpal/http/servertest"
+	"github.com/larkpal/larkpal/hub/logtest"
 )
 
 // running is a command whose output can be watched.
 type running struct {
 	*exec.Cmd
 	t           *testing.T
-	out, errors servertest.Log
+	out, errors logtest.Log
 }
 
 func (p *process) start(input string, args ...string) *running {

@@ -2,7 +2,6 @@
 package servertest
 
 import (
-	"bytes"
 	"context"
 	"log/slog"
 	"net"
@@ -17,6 +16,7 @@ import (
 	"github.com/larkpal/larkpal"
 	"github.com/larkpal/larkpal/adapters/redis/redistest"
 	"github.com/larkpal/larkpal/http/chattest"
+	"github.com/larkpal/larkpal/hub/logtest"
 	"github.com/larkpal/larkpal/hub/run"
 	"github.com/larkpal/larkpal/store/pgtest"
 )
@@ -53,7 +53,7 @@ type Node struct {
 	T      testing.TB
 	Config larkpal.Config
 	URL    string
-	Log    *Log
+	Log    *logtest.Log
 	Stop   func()
 }
 
@@ -83,8 +83,8 @@ func Serve(t testing.TB, cfg larkpal.Config) *Node {
 // ServeThrough is Serve on what wrap makes of the listener.
 func ServeThrough(t testing.TB, cfg larkpal.Config, wrap func(net.Listener) net.Listener) *Node {
 	t.Helper()
-	n := &Node{T: t, Config: cfg, Log: new(Log)}
-	cfg.Log = slog.New(slog.NewTextHandler(n.Log, &slog.HandlerOptions{Level: slog.LevelDebug}))
+	n := &Node{T: t, Config: cfg, Log: new(logtest.Log)}
+	cfg.Log = n.Log.Logger(slog.LevelDebug)
 	server, err := larkpal.New(t.Context(), cfg)
 	if err != nil {
 		t.Fatal(err)
@@ -171,22 +171,4 @@ func OnOneNodeAndAcross(t *testing.T, answer Script, check func(t *testing.T, a,
 		c := NewCluster(t)
 		check(t, c.Node(answer, variables...), c.Node(answer, variables...))
 	})
-}
-
-// Log is what a node has logged.
-type Log struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (l *Log) Write(p []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.Write(p)
-}
-
-func (l *Log) String() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.String()
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/larkpal/larkpal/http/chattest"
 	"github.com/larkpal/larkpal/http/client"
 	"github.com/larkpal/larkpal/http/servertest"
+	"github.com/larkpal/larkpal/hub/logtest"
 	"github.com/larkpal/larkpal/hub/run"
 	"github.com/larkpal/larkpal/protocol"
 )
@@ -62,7 +63,7 @@ func script(ctx context.Context, req run.Request, out run.Output) (run.Result, e
 type seat struct {
 	*terminal.Chat
 	t          *testing.T
-	screen     servertest.Log
+	screen     logtest.Log
 	read       int
 	keys       chan string
 	interrupts chan os.Signal
