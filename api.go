@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/larkpal/larkpal/http/gateway"
 	"github.com/larkpal/larkpal/http/limit"
 	"github.com/larkpal/larkpal/http/sse"
 	v1 "github.com/larkpal/larkpal/http/v1"
@@ -33,6 +34,8 @@ func (s *Server) startAPI(_ context.Context, cfg *Config) error {
 	s.catalog, err = catalog.New(s.store, s.secrets.encryption)
 	return err
 }
+
+func (s *Server) gate() gateway.Gate { return gateway.Gate{Auth: s.auth, Limits: s.limits, Log: s.log} }
 
 // serveAccess adds API keys, conversations and the dashboard.
 func (s *Server) serveAccess(context.Context, *Config) error {

@@ -50,8 +50,8 @@ func (s *Server) startKits(_ context.Context, cfg *Config) error {
 		return err
 	}
 	s.outfitter = outfitter
-	skills := &gateway.Skills{Auth: s.auth, Limits: s.limits, Library: outfitter.Skills(), Log: s.log}
-	credentials := &gateway.Credentials{Auth: s.auth, Limits: s.limits, Vault: vault, Log: s.log}
+	skills := &gateway.Skills{Gate: s.gate(), Library: outfitter.Skills()}
+	credentials := &gateway.Credentials{Gate: s.gate(), Vault: vault}
 	s.apis = append(s.apis, skills.Mount, credentials.Mount)
 
 	s.every(skillSweepInterval, outfitter.Skills().Sweep)

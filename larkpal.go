@@ -162,7 +162,7 @@ func (s *Server) route(cfg *Config) {
 		Hub: s.hub, Runs: s.runs, Auth: s.auth, Limits: s.limits, Live: s.live, OriginAllowed: origins.Allowed, PingInterval: cfg.PingInterval,
 		Log: s.log, Metrics: s.metrics,
 	})
-	chat := &gateway.Gateway{Auth: s.auth, Limits: s.limits, SignIns: s.store, Runs: s.runs, Streams: s.streams, Log: s.log}
+	chat := &gateway.Gateway{Gate: s.gate(), SignIns: s.store, Runs: s.runs, Streams: s.streams}
 	s.apis = append(s.apis, chat.Mount, s.v1.Mount)
 	s.http = routes.NewServer(routes.Config{
 		Auth: s.auth, Origins: origins, Sockets: s.sockets, APIs: s.apis, Console: web.Handler(),

@@ -51,6 +51,6 @@ func (s *Server) startTasks(_ context.Context, cfg *Config) error {
 		Hub: s.hub, Runs: s.runs, Store: s.store, Courier: callback.New(s.secrets.api), Limits: limits, Draining: s.draining.Load, Log: s.log,
 	})
 	s.onClose(tasks.Close)
-	s.apis = append(s.apis, (&gateway.TaskAPI{Auth: s.auth, Limits: s.limits, Runs: s.runs, Tasks: tasks, BindChat: s.bindChat, Log: s.log}).Mount)
+	s.apis = append(s.apis, (&gateway.TaskAPI{Gate: s.gate(), Runs: s.runs, Tasks: tasks, BindChat: s.bindChat}).Mount)
 	return nil
 }

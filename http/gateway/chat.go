@@ -51,7 +51,7 @@ func (g *Gateway) stream(w http.ResponseWriter, r *http.Request, caller auth.Cal
 	defer stream.Close()
 	w.Header().Set(api.ConversationHeader, started.Conversation)
 	w.Header().Set(api.RunHeader, started.ID)
-	stream.Serve(ctx, w, answerView)
+	stream.Serve(ctx, w, r, answerView)
 	return nil
 }
 
@@ -73,7 +73,7 @@ func (g *Gateway) events(w http.ResponseWriter, r *http.Request, caller auth.Cal
 	if err := stream.Follow(scope, cmp.Or(r.Header.Get(api.ResumeHeader), query.Get("cursor"))); err != nil {
 		return err
 	}
-	stream.Serve(ctx, w, feedView)
+	stream.Serve(ctx, w, r, feedView)
 	return nil
 }
 

@@ -2,81 +2,51 @@
 package gateway
 
 import (
-	"log/slog"
 	"net/http"
 
 	"github.com/gorilla/mux"
 
 	"github.com/larkpal/larkpal/http/api"
 	"github.com/larkpal/larkpal/http/auth"
-	"github.com/larkpal/larkpal/http/limit"
 	"github.com/larkpal/larkpal/http/sse"
 	"github.com/larkpal/larkpal/hub/run"
 )
 
 // Gateway is the Chat API. All fields are required.
 type Gateway struct {
-	Auth    *auth.Authority
-	Limits  *limit.Limiter
+	Gate
 	SignIns auth.SignInStore
 	Runs    *run.Manager
 	Streams *sse.Server
-	Log     *slog.Logger
 }
 
 // Mount adds the routes to a router.
 func (g *Gateway) Mount(router *mux.Router) {
-	route := func(method, path string, handler func(http.ResponseWriter, *http.Request) error) {
-		router.Handle("/api/chat"+path, api.Handle(g.Log, handler)).Methods(method)
-	}
-	route(http.MethodPost, "/auth", g.issueToken)
-	route(http.MethodPost, "/revoke", g.revoke)
-	route(http.MethodPost, "/sign-in", g.signIn)
-	route(http.MethodGet, "/sessions", g.signedIn(auth.Bearer, g.listSessions))
-	route(http.MethodPost, "/sessions", g.signedIn(auth.Bearer, g.createSession))
-	route(http.MethodDelete, "/sessions/{id}", g.signedIn(auth.Bearer, g.deleteSession))
-	route(http.MethodPost, "/sessions/{id}/cancel", g.signedIn(auth.Bearer, g.cancel))
-	route(http.MethodPost, "/approvals/{id}", g.signedIn(auth.Bearer, g.approve))
-	route(http.MethodGet, "/history", g.signedIn(auth.Bearer, g.history))
-	route(http.MethodPost, "/stream", g.signedIn(auth.Bearer, g.stream))
-	route(http.MethodGet, "/events", g.signedIn(auth.StreamToken, g.events))
-}
-
-func (g *Gateway) signedIn(
-	token func(*http.Request) string,
-	handler func(http.ResponseWriter, *http.Request, auth.Caller) error,
-) func(http.ResponseWriter, *http.Request) error {
-	return func(w http.ResponseWriter, r *http.Request) error {
-		caller, err := g.Auth.Verify(token(r))
-		if err == nil {
-			err = g.Limits.Admit(r.Context(), caller, w.Header())
-		}
-		if err != nil {
-			return err
-		}
-		return handler(w, r, caller)
-	}
-}
-
-// vouchedFor reads the identity that a holder of the API secret has sent.
-func (g *Gateway) vouchedFor(w http.ResponseWriter, r *http.Request) (id auth.Identity, err error) {
-	if err = g.Auth.CheckSecret(r.Header.Get(auth.SecretHeader)); err == nil {
-		err = api.ReadJSON(w, r, &id)
-	}
-	return id, err
+	chat := g.under(router, "/api/chat")
+	chat.backend(http.MethodPost, "/auth", g.issueToken)
+	chat.backend(http.MethodPost, "/revoke", g.revoke)
+	chat.open(http.MethodPost, "/sign-in", g.signIn)
+	chat.user(http.MethodGet, "/sessions", g.listSessions)
+	chat.user(http.MethodPost, "/sessions", g.createSession)
+	chat.user(http.MethodDelete, "/sessions/{id}", g.deleteSession)
+	chat.user(http.MethodPost, "/sessions/{id}/cancel", g.cancel)
+	chat.user(http.MethodPost, "/approvals/{id}", g.approve)
+	chat.user(http.MethodGet, "/history", g.history)
+	chat.user(http.MethodPost, "/stream", g.stream)
+	chat.verified(http.MethodGet, "/events", func(r *http.Request) (auth.Caller, error) { return g.Auth.Verify(auth.StreamToken(r)) }, g.events)
 }
 
 func (g *Gateway) issueToken(w http.ResponseWriter, r *http.Request) error {
-	id, err := g.vouchedFor(w, r)
-	if err != nil {
+	var id auth.Identity
+	if err := api.ReadJSON(w, r, &id); err != nil {
 		return err
 	}
 	return g.writeToken(w, id)
 }
 
 func (g *Gateway) revoke(w http.ResponseWriter, r *http.Request) error {
-	id, err := g.vouchedFor(w, r)
-	if err != nil {
+	var id auth.Identity
+	if err := api.ReadJSON(w, r, &id); err != nil {
 		return err
 	}
 	if err := g.Auth.Revoke(r.Context(), id); err != nil {

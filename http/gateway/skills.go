@@ -3,7 +3,6 @@ package gateway
 import (
 	"bytes"
 	"io"
-	"log/slog"
 	"mime"
 	"mime/multipart"
 	"net/http"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/larkpal/larkpal/http/api"
 	"github.com/larkpal/larkpal/http/auth"
-	"github.com/larkpal/larkpal/http/limit"
 	"github.com/larkpal/larkpal/hub/kit/skill"
 	"github.com/larkpal/larkpal/protocol"
 )
@@ -21,28 +19,19 @@ const maxSkillRequest = 16 << 20
 
 // Skills is /api/skills, for the operator. All fields are required.
 type Skills struct {
-	Auth    *auth.Authority
-	Limits  *limit.Limiter
+	Gate
 	Library *skill.Library
-	Log     *slog.Logger
 }
 
 // Mount adds the routes to a router.
 func (s *Skills) Mount(router *mux.Router) {
-	route := func(method, path string, handler func(http.ResponseWriter, *http.Request) error) {
-		router.Handle("/api/skills"+path, api.Handle(s.Log, func(w http.ResponseWriter, r *http.Request) error {
-			caller, err := s.Auth.VerifyOrSecret(r)
-			if err == nil {
-				err = s.Limits.Admit(r.Context(), caller, w.Header())
-			}
-			if err != nil {
-				return err
-			}
+	route := func(method, path string, handle handler) {
+		s.under(router, "/api/skills").verified(method, path, s.Auth.VerifyOrSecret, func(w http.ResponseWriter, r *http.Request, caller auth.Caller) error {
 			if !caller.IsOperator() {
 				return protocol.Errorf(protocol.CodeForbidden, "only the operator may manage skills")
 			}
-			return handler(w, r)
-		})).Methods(method)
+			return handle(w, r)
+		})
 	}
 	route(http.MethodGet, "", s.list)
 	route(http.MethodPost, "", s.create)

@@ -2,15 +2,11 @@ package gateway
 
 import (
 	"context"
-	"log/slog"
 	"net/http"
 	"time"
 
 	"github.com/gorilla/mux"
 
-	"github.com/larkpal/larkpal/http/api"
-	"github.com/larkpal/larkpal/http/auth"
-	"github.com/larkpal/larkpal/http/limit"
 	"github.com/larkpal/larkpal/hub/run"
 	"github.com/larkpal/larkpal/hub/task"
 	"github.com/larkpal/larkpal/protocol"
@@ -18,47 +14,35 @@ import (
 
 // TaskAPI serves completions, executions and scheduled tasks. All exported fields are required.
 type TaskAPI struct {
-	Auth   *auth.Authority
-	Limits *limit.Limiter
-	Tasks  *task.Manager
-	Runs   *run.Manager
+	Gate
+	Tasks *task.Manager
+	Runs  *run.Manager
 	// BindChat returns the user and the current conversation of a Feishu chat.
 	BindChat func(ctx context.Context, chat string) (protocol.User, string, error)
-	Log      *slog.Logger
 
 	shutdown shutdownNotice
 }
 
 // Mount adds the routes to a router.
 func (a *TaskAPI) Mount(router *mux.Router) {
-	backend := func(method, path string, handler func(http.ResponseWriter, *http.Request) error) {
-		router.Handle(path, api.Handle(a.Log, func(w http.ResponseWriter, r *http.Request) error {
-			if err := a.Auth.CheckSecret(r.Header.Get(auth.SecretHeader)); err != nil {
-				return err
-			}
-			return handler(w, r)
-		})).Methods(method)
-	}
-	backend(http.MethodPost, "/api/agent/completion", a.complete)
-	backend(http.MethodPost, "/api/execute", a.execute)
-	backend(http.MethodPost, "/api/execute/batch", a.executeBatch)
-	backend(http.MethodGet, "/api/execute/batch/{id:.+}", a.showBatch)
-	backend(http.MethodPost, "/api/execute/batch/{id:.+}/cancel", a.cancelBatch)
-	backend(http.MethodGet, "/api/execute/{id:.+}", a.showTask)
-	backend(http.MethodPost, "/api/execute/{id:.+}/cancel", a.cancelTask)
+	tasks := a.under(router, "/api")
+	tasks.backend(http.MethodPost, "/agent/completion", a.complete)
+	tasks.backend(http.MethodPost, "/execute", a.execute)
+	tasks.backend(http.MethodPost, "/execute/batch", a.executeBatch)
+	tasks.backend(http.MethodGet, "/execute/batch/{id:.+}", a.showBatch)
+	tasks.backend(http.MethodPost, "/execute/batch/{id:.+}/cancel", a.cancelBatch)
+	tasks.backend(http.MethodGet, "/execute/{id:.+}", a.showTask)
+	tasks.backend(http.MethodPost, "/execute/{id:.+}/cancel", a.cancelTask)
 
-	chat := Gateway{Auth: a.Auth, Limits: a.Limits}
-	user := func(method, path string, handler func(http.ResponseWriter, *http.Request, auth.Caller) error) {
-		router.Handle("/api/scheduled-tasks"+path, api.Handle(a.Log, chat.signedIn(auth.Bearer, handler))).Methods(method)
-	}
-	user(http.MethodGet, "", a.listSchedules)
-	user(http.MethodPost, "", a.createSchedule)
-	user(http.MethodGet, "/{id}", a.showSchedule)
-	user(http.MethodPatch, "/{id}", a.updateSchedule)
-	user(http.MethodPut, "/{id}", a.updateSchedule)
-	user(http.MethodDelete, "/{id}", a.deleteSchedule)
-	user(http.MethodPost, "/{id}/run", a.runSchedule)
-	user(http.MethodGet, "/{id}/history", a.scheduleHistory)
+	schedules := a.under(router, "/api/scheduled-tasks")
+	schedules.user(http.MethodGet, "", a.listSchedules)
+	schedules.user(http.MethodPost, "", a.createSchedule)
+	schedules.user(http.MethodGet, "/{id}", a.showSchedule)
+	schedules.user(http.MethodPatch, "/{id}", a.updateSchedule)
+	schedules.user(http.MethodPut, "/{id}", a.updateSchedule)
+	schedules.user(http.MethodDelete, "/{id}", a.deleteSchedule)
+	schedules.user(http.MethodPost, "/{id}/run", a.runSchedule)
+	schedules.user(http.MethodGet, "/{id}/history", a.scheduleHistory)
 }
 
 // taskView is a task on the wire.

@@ -15,6 +15,7 @@ import (
 
 	"github.com/larkpal/larkpal/http/api"
 	"github.com/larkpal/larkpal/hub"
+	"github.com/larkpal/larkpal/hub/locale"
 	"github.com/larkpal/larkpal/protocol"
 )
 
@@ -75,7 +76,8 @@ type View struct {
 }
 
 // Serve answers the request with the stream, until ctx ends or the client goes.
-func (st *Stream) Serve(ctx context.Context, w http.ResponseWriter, view View) {
+// Error events are in the language that the request prefers.
+func (st *Stream) Serve(ctx context.Context, w http.ResponseWriter, r *http.Request, view View) {
 	s := st.server
 	s.metrics.Open.Inc()
 	defer s.metrics.Open.Dec()
@@ -85,7 +87,7 @@ func (st *Stream) Serve(ctx context.Context, w http.ResponseWriter, view View) {
 	w.Header().Set("Connection", "keep-alive")
 	w.Header().Set("X-Accel-Buffering", "no")
 	out := &writer{w: w, control: http.NewResponseController(w), patience: s.cfg.PingInterval}
-	err := st.relay(ctx, out, view)
+	err := st.relay(ctx, out, view, locale.Preferred(r.Header.Get("Accept-Language")))
 	switch {
 	case errors.Is(out.err, os.ErrDeadlineExceeded):
 		s.metrics.Stalled.Inc()
@@ -94,7 +96,7 @@ func (st *Stream) Serve(ctx context.Context, w http.ResponseWriter, view View) {
 	}
 }
 
-func (st *Stream) relay(ctx context.Context, out *writer, view View) error {
+func (st *Stream) relay(ctx context.Context, out *writer, view View, language locale.Language) error {
 	ticker := time.NewTicker(out.patience / 2)
 	defer ticker.Stop()
 	var entries []*hub.Entry
@@ -106,7 +108,7 @@ func (st *Stream) relay(ctx context.Context, out *writer, view View) error {
 		}
 		for _, e := range entries {
 			if !slices.Contains(view.Hide, e.Event.Kind) {
-				out.write(e.Encoded(view.Dialect))
+				out.write(encode(e, view.Dialect, language))
 			}
 			if view.OneRun && e.Event.Kind == protocol.KindEnd {
 				return nil
@@ -128,6 +130,16 @@ func (st *Stream) relay(ctx context.Context, out *writer, view View) error {
 		}
 	}
 	return nil
+}
+
+// encode returns the bytes that all subscribers share, unless they would be an error in another language.
+func encode(e *hub.Entry, dialect protocol.Dialect, language locale.Language) []byte {
+	if e.Event.Kind != protocol.KindError || language == locale.English {
+		return e.Encoded(dialect)
+	}
+	event, outcome, failure := *e.Event, *e.Event.Outcome, *e.Event.Outcome.Error
+	event.Outcome, outcome.Error, failure.Message = &outcome, &failure, language.Explain(&failure)
+	return dialect.Encode(&event, e.Cursor())
 }
 
 // writer gives each write a deadline, and keeps the first error.

@@ -1,12 +1,14 @@
 package v1_test
 
 import (
+	"context"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -16,6 +18,8 @@ import (
 	"github.com/larkpal/larkpal/adapters/openai/openaitest"
 	"github.com/larkpal/larkpal/http/chattest"
 	"github.com/larkpal/larkpal/http/servertest"
+	"github.com/larkpal/larkpal/hub/run"
+	"github.com/larkpal/larkpal/protocol"
 )
 
 const agentsCalculator = `{"name":"calculator","type":"builtin"}`
@@ -188,6 +192,20 @@ func TestChatFailsWithTheRunsError(t *testing.T) {
 	feed := admin.Stream(chat, `{"message":"hi","stream":true}`)
 	chattest.WantJSON(t, feed.Until("error").Data, `{"code":60005,"retry_after":60}`)
 	chattest.WantJSON(t, feed.Until("message_end").Data, `{"finish_reason":"error"}`)
+}
+
+func TestChatStreamsItsErrorInTheCallersLanguage(t *testing.T) {
+	t.Parallel()
+	user := servertest.Start(t, func(context.Context, run.Request, run.Output) (run.Result, error) {
+		return run.Result{}, protocol.Errorf(protocol.CodeInvalid, "%s must not be blank", "x")
+	}).User("ann")
+	// All read one run, whose events are shared.
+	for _, c := range []struct{ language, start string }{{"zh-CN", `.*\p{Han}`}, {"en", "x must not be blank$"}, {"zh", `.*\p{Han}`}} {
+		failure := user.Stream(agentsChat(run.DefaultAgent), `{"message":"hi","stream":true}`, "Accept-Language", c.language, "Idempotency-Key", "once").Until("error")
+		if message := failure.Text("message"); !regexp.MustCompile("^" + c.start).MatchString(message) {
+			t.Errorf("in %s, the error is %q", c.language, message)
+		}
+	}
 }
 
 func TestChatWaitsForApproval(t *testing.T) {

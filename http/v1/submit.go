@@ -38,7 +38,7 @@ func (a *API) Submit(r *Request, runs *run.Manager, s run.Submission, streaming 
 	err = a.follow(r, runs, s, func(ctx context.Context, stream *sse.Stream, started *protocol.Run) (err error) {
 		switch {
 		case streaming:
-			stream.Serve(ctx, r.TakeOver(), sse.View{Dialect: protocol.REST, Hide: hide, OneRun: true})
+			stream.Serve(ctx, r.TakeOver(), r.Request, sse.View{Dialect: protocol.REST, Hide: hide, OneRun: true})
 		case started.Status.Ended():
 			ended = started
 		default:

@@ -91,7 +91,7 @@ func (x executionRoutes) execute(_ context.Context, r *Request, in executionRequ
 			return protocol.Errorf(protocol.CodeConflict, "this Idempotency-Key has been used for something else")
 		}
 		if streaming {
-			stream.Serve(ctx, r.TakeOver(), executionView)
+			stream.Serve(ctx, r.TakeOver(), r.Request, executionView)
 			return nil
 		}
 		view, err = x.await(ctx, r, stream, current, in.Wait == nil || *in.Wait)
@@ -148,7 +148,7 @@ func (x executionRoutes) get(ctx context.Context, r *Request, _ None) (view prot
 	defer stream.Close()
 	after := cmp.Or(r.Header.Get(api.ResumeHeader), r.URL.Query().Get("cursor"))
 	if err = stream.Follow(hub.Scope{Conversation: found.Conversation, Run: found.ID}, after); err == nil {
-		stream.Serve(ctx, r.TakeOver(), executionView)
+		stream.Serve(ctx, r.TakeOver(), r.Request, executionView)
 	}
 	return view, err
 }
