@@ -98,10 +98,16 @@ func (l *Limiter) Toll(caller auth.Caller, header http.Header) run.Toll {
 	}
 }
 
+// isPerson is false for a token that was given for a user's key, which would otherwise be a way round
+// the key's limits. Those never held an admin, who can make more keys and copy an agent.
+func isPerson(caller auth.Caller) bool {
+	return caller.Credential == auth.ByToken && (caller.Key == "" || caller.IsAdmin())
+}
+
 // take returns the bucket that it has charged, if any, and when that one's minute ends.
 func (l *Limiter) take(ctx context.Context, caller auth.Caller, header http.Header, kind Kind, subject string) (bucket, time.Time, error) {
 	from := bucket{kind, caller.TenantKey, subject}
-	if caller.Credential == auth.ByToken {
+	if isPerson(caller) {
 		from.limit, from.subject = personal+kind, caller.OpenID
 	}
 	most := l.rates[from.limit]

@@ -64,7 +64,10 @@ func TestLimitOfCalls(t *testing.T) {
 			t.Errorf("the socket got %v", refusal)
 		}
 		wantLimit(t, sibling.Do("GET", "/api/v1/me", nil).Header, 100, 99)
-		wantLimit(t, keySignIn(key).Do("GET", "/api/v1/me", nil).Header, 1200, 1199)
+		wantLimited(t, keySignIn(key).Do("GET", "/api/v1/me", nil), 100)
+		wantLimit(t, keySignIn(sibling).Do("GET", "/api/v1/me", nil).Header, 100, 98)
+		admin, _ := keyFor(a, chattest.Object{"role": "admin"})
+		wantLimit(t, keySignIn(admin).Do("GET", "/api/v1/me", nil).Header, 1200, 1199)
 	}, "LARKPAL_RATE_LIMITS", "")
 }
 
@@ -96,6 +99,7 @@ func TestLimitOfPrompts(t *testing.T) {
 		wantLimit(t, colleague.Ask("", "hello").Header, 4, 0)
 
 		wantLimited(t, key.Do("POST", stream, `{"prompt": "hello"}`), 4)
+		wantLimited(t, keySignIn(key).Do("POST", stream, `{"prompt": "hello"}`), 4)
 		wantLimited(t, key.Do("PATCH", schedule, `{"runAt": "2099-01-01T00:00:00Z"}`), 4)
 		socket.Send("chat.send", "", chattest.Object{"message": "hello"})
 		chattest.WantJSON(t, socket.Until("chat.error").Data, `{"code": 10006}`)
