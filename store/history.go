@@ -10,7 +10,11 @@ import (
 	"github.com/larkpal/larkpal/protocol"
 )
 
-const byAgent = "agent_id"
+const (
+	byAgent = "agent_id"
+	// maxMessagePage bounds the stored bytes of a page of messages. A numbered page cannot end early.
+	maxMessagePage = 32 << 20
+)
 
 var (
 	errNoMessage = protocol.Errorf(protocol.CodeNotFound, "no such message")
@@ -82,7 +86,7 @@ func (s *Store) MessagePage(ctx context.Context, user protocol.User, conversatio
 	if query.Descending {
 		from, to = page.Total-to, page.Total-from
 	}
-	runs, err := q.runs(`WHERE conversation_id = ? AND turn BETWEEN ? AND ? ORDER BY turn`, c.ID, history.turnAt(from), history.turnAt(to-1))
+	runs, err := q.turns(c.ID, history.turnAt(from), history.turnAt(to-1))
 	for _, r := range runs {
 		prompt, next := history.before(int(r.Turn)), history.before(int(r.Turn)+1)
 		if prompt >= from {
@@ -96,6 +100,19 @@ func (s *Store) MessagePage(ctx context.Context, user protocol.User, conversatio
 		slices.Reverse(page.Items)
 	}
 	return page, err
+}
+
+// turns returns the runs from one turn to another. It weighs them first, and reads one alone whatever its size.
+func (q session) turns(conversation string, first, last int) ([]*protocol.Run, error) {
+	const where = `WHERE conversation_id = ? AND turn BETWEEN ? AND ?`
+	size, err := q.number(`SELECT COALESCE(SUM(OCTET_LENGTH(prompt) + OCTET_LENGTH(answer)), 0) FROM runs `+where, conversation, first, last)
+	if err != nil {
+		return nil, err
+	}
+	if size > maxMessagePage && first < last {
+		return nil, protocol.Errorf(protocol.CodeInvalid, "these messages take more than %d MiB: ask for a smaller page_size", maxMessagePage>>20).At("page_size", nil)
+	}
+	return q.runs(where+` ORDER BY turn`, conversation, first, last)
 }
 
 // transcript numbers a conversation's messages from 0. Each turn has two, but for a queued one, which has no answer yet.

@@ -1,18 +1,17 @@
 package store
 
 import (
+	"maps"
 	"sync"
 	"time"
 
 	"github.com/larkpal/larkpal/hub/catalog"
 )
 
-const (
-	// readLease is how long a resource that has been read may be given out again. Whoever changes
-	// one waits as long before saying so. Hence no node gives a stale answer, and none is told anything.
-	readLease = 10 * time.Millisecond
-	maxRecent = 256
-)
+// readLease is how long a resource that has been read may be given out again. Whoever changes
+// one waits as long before saying so. Hence no node goes back on a change that has been answered,
+// and none is told anything.
+const readLease = 10 * time.Millisecond
 
 // recentReads spares the database all but a hundred reads a second of a resource that is in demand.
 type recentReads struct {
@@ -42,9 +41,11 @@ func (r *recentReads) get(id string, read func() (*catalog.Record, error)) (*cat
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.reads == nil || len(r.reads) == maxRecent {
+	if r.reads == nil {
 		r.reads = map[string]recentRead{}
 	}
+	// A record may have megabytes, so only those of the last lease are kept.
+	maps.DeleteFunc(r.reads, func(_ string, kept recentRead) bool { return now.Sub(kept.began) >= readLease })
 	r.reads[id] = recentRead{*record, now}
 	return record, nil
 }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -105,6 +106,7 @@ func TestConversationRoutes(t *testing.T) {
 
 		t.Run("totals by agent", func(t *testing.T) { checkTotalsByAgent(t, a.Admin("default")) })
 		t.Run("pages of messages", func(t *testing.T) { checkMessagePages(t, a.User("carol")) })
+		t.Run("huge messages", func(t *testing.T) { checkHugeMessages(t, a) })
 	})
 }
 
@@ -162,4 +164,19 @@ func checkMessagePages(t *testing.T, c chattest.Client) {
 		slices.Reverse(backward)
 		wantInOrder(t, "newest first", backward, want...)
 	}
+}
+
+// checkHugeMessages pads an answer in the database, which is quicker than streaming as much.
+func checkHugeMessages(t *testing.T, n *servertest.Node) {
+	c := n.User("dave")
+	c.T = t
+	huge := c.Ask("", "one")
+	c.Ask(huge.Session(), "two").Until("done")
+	if _, err := (conventions{T: t, a: n}).database().Exec(`UPDATE runs SET answer = answer || $1 WHERE id = $2`, strings.Repeat(" ", 32<<20), huge.Run()); err != nil {
+		t.Fatal(err)
+	}
+	list := conversationsPath + "/" + huge.Session() + "/messages"
+	chattest.WantJSON(t, c.Do("GET", list, nil).WantError(http.StatusBadRequest, 10000).JSON, `{"errors": [{"field": "page_size"}]}`)
+	c.Do("GET", list+"?page_size=1&page=2", nil).WantData(`{"items": [{"content": "re: one"}]}`)
+	c.Do("GET", list+"?page_size=2&page=2", nil).WantData(`{"items": [{"content": "two"}, {"content": "re: two"}]}`)
 }
