@@ -55,7 +55,7 @@ func TestAgentLife(t *testing.T) {
 		WantData(`{"name":"客服助手（副本）","status":"draft","published_at":null,"tool_ids":["` + tool + `"]}`)
 	admin.Do("POST", agent+"/actions/duplicate", `{"name":"客服助手（副本）"}`).WantError(409, 20002)
 	admin.Do("POST", agent+"/actions/duplicate", nil).WantData(`{"name":"客服助手 v2 (2)"}`)
-	admin.Do("POST", agent+"/actions/duplicate", nil).WantData(`{"name":"客服助手 v2 (3)"}`)
+	admin.Do("POST", agent+"/actions/duplicate", `{"name":" "}`).WantData(`{"name":"客服助手 v2 (3)"}`)
 
 	admin.Do("POST", agent+"/actions/unpublish", nil).WantData(`{"status":"draft","published_at":null}`)
 	hidden(user)

@@ -233,3 +233,28 @@ func TestMCPFailuresShowInTheStatus(t *testing.T) {
 	close(released)
 	chattest.Eventually(t, "the server is connected", func() bool { return admin.Do("GET", server.path, nil).Data("status") == "connected" })
 }
+
+func TestMCPSessionThatHangsIsReplaced(t *testing.T) {
+	t.Parallel()
+	peer, _ := mcpPaged(t, "stuck", "a")
+	var stuck atomic.Pointer[sdk.ServerSession]
+	peer.AddReceivingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
+		return func(ctx context.Context, method string, r sdk.Request) (sdk.Result, error) {
+			if method == "tools/list" && r.GetSession() == stuck.Load() {
+				<-ctx.Done()
+			}
+			return next(ctx, method, r)
+		}
+	})
+	site := toolSite(t, sdk.NewSSEHandler(func(*http.Request) *sdk.Server { return peer }, nil).ServeHTTP)
+	admin := servertest.Start(t, nil).Admin("default")
+	id := admin.Do("POST", mcpPath, `{"name":"stuck","transport":"sse","config":{"url":"`+site+`","timeout_ms":1000}}`).Want(201).ID()
+	server := mcpHandle{admin, id, mcpPath + "/" + id}
+	connects := func() bool { return server.act("connect").Status == 200 }
+	chattest.Eventually(t, "the server is connected", connects)
+	chattest.Eventually(t, "it has one session", func() bool { return len(slices.Collect(peer.Sessions())) == 1 })
+
+	stuck.Store(slices.Collect(peer.Sessions())[0])
+	server.act("refresh-tools").WantError(504, 40008)
+	chattest.Eventually(t, "a new session answers", connects)
+}

@@ -107,10 +107,11 @@ func (a *Agents) Duplicate(ctx context.Context, in catalog.Scope, id, name strin
 	if err != nil {
 		return nil, err
 	}
+	name = strings.TrimSpace(name)
 	draft := Agent{Header: catalog.Header{Status: Draft}, Spec: original.Spec}
 	for n := 2; ; n++ {
 		numbered := fmt.Sprintf("%.*s (%d)", catalog.MaxName-len(" (100)"), original.Spec.Name, n)
-		draft.Spec.Name = cmp.Or(strings.TrimSpace(name), numbered)
+		draft.Spec.Name = cmp.Or(name, numbered)
 		copied, err := a.stored.Create(ctx, in, draft)
 		if !protocol.HasCode(err, protocol.CodeAgentNameTaken) || name != "" || n == maxCopies {
 			return copied, err

@@ -104,6 +104,9 @@ func (s *Servers) relist(ctx context.Context, server *Server) error {
 	var tools []Tool
 	err := s.use(ctx, server, server.Spec.timeout(), func(ctx context.Context, l *link) (err error) {
 		if tools, err = l.list(ctx); err != nil {
+			if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+				s.pool.retire(l) // a tool may be slow, but a server that cannot list them hangs
+			}
 			return fmt.Errorf("%w: %w", ErrSessionGone, err) // whether or not it has, a listing can be repeated
 		}
 		return nil
