@@ -75,7 +75,7 @@ func (f *form) decode(fields map[string]any, into any) error {
 	if own := f.resolve(f.ref); f.shown != nil {
 		maps.DeleteFunc(fields, func(name string, _ any) bool { return own.Properties[name] == nil && f.shown.Properties[name] != nil })
 	}
-	f.dropNulls(fields, f.ref)
+	f.tidy(fields, f.ref)
 	if err := f.compiled().Check(fields); err != nil {
 		return err
 	}
@@ -114,22 +114,26 @@ func (f *form) merge(fields, changes map[string]any, of *huma.Schema) {
 	}
 }
 
-// dropNulls removes the nulls that stand for a struct's optional fields.
-func (f *form) dropNulls(value any, of *huma.Schema) {
+// tidy removes the nulls that stand for a struct's optional fields, and the fraction of an integer written as 5.0.
+func (f *form) tidy(value any, of *huma.Schema) {
 	if of = f.resolve(of); of == nil {
 		return
 	}
 	switch value := value.(type) {
 	case map[string]any:
 		for name, inner := range value {
-			if inner == nil && of.Properties[name] != nil {
+			switch field := of.Properties[name]; {
+			case field == nil:
+			case inner == nil:
 				delete(value, name)
+			case field.Type == huma.TypeInteger:
+				value[name] = schema.Whole(inner)
 			}
-			f.dropNulls(inner, f.field(of, name))
+			f.tidy(inner, f.field(of, name))
 		}
 	case []any:
 		for _, item := range value {
-			f.dropNulls(item, of.Items)
+			f.tidy(item, of.Items)
 		}
 	}
 }

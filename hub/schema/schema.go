@@ -4,6 +4,7 @@ package schema
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math/big"
@@ -55,6 +56,16 @@ func Compile(document []byte) (*Schema, error) {
 
 // Parse decodes JSON into the form that Check takes, in which numbers keep their digits.
 func Parse(data []byte) (any, error) { return jsonschema.UnmarshalJSON(bytes.NewReader(data)) }
+
+// Whole drops the fraction of a number such as 5.0, which is an integer to a schema but not
+// to encoding/json. It returns any other value as it is.
+func Whole(value any) any {
+	number, _ := value.(json.Number)
+	if whole, fraction, ok := strings.Cut(string(number), "."); ok && strings.Trim(fraction, "0") == "" {
+		return json.Number(whole)
+	}
+	return value
+}
 
 // Check returns nil, or a [protocol.CodeInvalid] with its fields. It shows no
 // string that was sent for a free-text field, since that may be a secret.

@@ -96,8 +96,15 @@ func (t transient) Unwrap() error { return t.error }
 // Typed makes a Func of one whose arguments have been checked, and whose result is JSON.
 func Typed[Arguments, Result any](call func(context.Context, Arguments) (Result, error)) Func {
 	return func(ctx context.Context, object json.RawMessage) (string, error) {
+		given, err := ParseArguments(object)
+		if err != nil {
+			return "", err
+		}
+		for name, value := range given {
+			given[name] = schema.Whole(value)
+		}
 		var arguments Arguments
-		if err := json.Unmarshal(object, &arguments); err != nil {
+		if err := json.Unmarshal(protocol.Marshal(given), &arguments); err != nil {
 			return "", protocol.Errorf(protocol.CodeInvalid, "the arguments do not fit the tool's parameters: %v", err.Error())
 		}
 		result, err := call(ctx, arguments)

@@ -1,6 +1,7 @@
 package tool_test
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -29,6 +30,15 @@ func TestCheckArguments(t *testing.T) {
 		got, err := tool.CheckArguments([]byte(c.parameters), []byte(c.arguments))
 		if string(got) != c.want && (err == nil || !strings.Contains(err.Error(), c.want)) {
 			t.Errorf("%s: got %s, %v; want %s", c.arguments, got, err, c.want)
+		}
+	}
+}
+
+func TestTypedTakesWholeNumbersWithAFraction(t *testing.T) {
+	double := tool.Typed(func(_ context.Context, in struct{ N int }) (int, error) { return 2 * in.N, nil })
+	for arguments, want := range map[string]string{`{"n":10}`: "20", `{"n":10.0}`: "20", `{"n":10.05}`: ""} {
+		if got, err := double(t.Context(), []byte(arguments)); got != want || (err != nil) != (want == "") {
+			t.Errorf("%s: got %q, %v; want %q", arguments, got, err, want)
 		}
 	}
 }
