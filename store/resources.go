@@ -16,7 +16,8 @@ var resources = listing{
 	fields: map[string]string{
 		catalog.ByName: `name`, catalog.ByDisplayName: `display_name`, catalog.ByType: `type`, catalog.ByStatus: `status`,
 		catalog.ByCreation: `created_at`, catalog.ByUpdate: `updated_at`,
-		catalog.ByUse: `id IN (SELECT user_id FROM resource_uses WHERE used_id = ?)`,
+		catalog.ByUse:  `id IN (SELECT user_id FROM resource_uses WHERE used_id = ?)`,
+		catalog.ByUser: `id IN (SELECT used_id FROM resource_uses WHERE user_id = ?)`,
 	},
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/larkpal/larkpal/http/auth"
 	"github.com/larkpal/larkpal/hub/agent/profile"
 	"github.com/larkpal/larkpal/hub/catalog"
+	"github.com/larkpal/larkpal/hub/tool/registry"
 	"github.com/larkpal/larkpal/protocol"
 )
 
@@ -16,12 +17,13 @@ type agentView struct {
 	Header
 	Name        string `json:"name"`
 	Description string `json:"description"`
+	Model       string `json:"model_id" required:"false"` // the one part of the Setup that users see too
 	PublishedAt Time   `json:"published_at" nullable:"true"`
 	*profile.Setup
 }
 
 func newAgentView(_ context.Context, r *Request, a *profile.Agent) (agentView, error) {
-	view := agentView{Header: newHeader(a.Header), Name: a.Spec.Name, Description: a.Spec.Description, PublishedAt: Time(a.State.PublishedAt)}
+	view := agentView{Header: newHeader(a.Header), Name: a.Spec.Name, Description: a.Spec.Description, Model: a.Spec.Model, PublishedAt: Time(a.State.PublishedAt)}
 	if r.Caller.IsAdmin() {
 		view.Setup = &a.Spec.Setup
 	}
@@ -38,7 +40,7 @@ var agentCodes = []protocol.Code{
 }
 
 // AddAgents adds the routes that manage agents.
-func (a *API) AddAgents(agents *profile.Agents) {
+func (a *API) AddAgents(agents *profile.Agents, tools *registry.Registry) {
 	Resource[profile.Spec, *profile.Agent, agentView]{
 		Path: agentPath, Name: "Agent", Noun: "agent", Readers: auth.RoleUser,
 		Listing: Listing{
@@ -49,6 +51,19 @@ func (a *API) AddAgents(agents *profile.Agents) {
 		},
 		Codes: agentCodes, Service: agents, View: newAgentView,
 	}.Add(a)
+
+	listTools := Op{Method: http.MethodGet, Path: agentPath + "/tools", ID: "listAgentTools", Summary: "List an agent's tools", Codes: agentCodes[:1]}
+	HandleList(a, listTools, toolListing, func(ctx context.Context, r *Request, q catalog.Query) (views catalog.Page[toolView], err error) {
+		agent, err := agents.Get(ctx, r.Scope(), r.Var("agent_id"))
+		if err != nil {
+			return views, err
+		}
+		found, err := tools.List(ctx, r.Scope(), q.Where(catalog.ByUser, catalog.Equals, agent.ID))
+		if err != nil {
+			return views, err
+		}
+		return catalog.MapPage(found, func(e *registry.Entry) (toolView, error) { return newToolView(ctx, tools, e) })
+	})
 
 	addAgentAction(a, "publish", "Open an agent to users", 0, func(ctx context.Context, in catalog.Scope, id string, _ None) (*profile.Agent, error) {
 		return agents.Publish(ctx, in, id)

@@ -24,6 +24,10 @@ func TestAgentLife(t *testing.T) {
 	admin.Do("POST", agentsPath, spec).WantError(409, 20002)
 	admin.Do("DELETE", "/api/v1/tools/"+tool, nil).WantError(409, 10005)
 	admin.Do("PATCH", agent, `{"name":"客服助手 v2","system_prompt":"你是 LightBot 的专业客服助手。"}`).WantData(`{"name":"客服助手 v2","config":{"top_p":0.9}}`)
+	admin.Do("PATCH", agent, `{"config":{"max_tokens":1000.0}}`).WantData(`{"config":{"max_tokens":1000}}`)
+	admin.Do("POST", "/api/v1/tools", `{"name":"current_time","type":"builtin"}`).Want(201)
+	admin.Do("GET", agent+"/tools", nil).WantData(`{"items":[{"id":"` + tool + `"}],"pagination":{"total":1}}`)
+	node.Admin("other").Do("GET", agent+"/tools", nil).WantError(404, 20001)
 
 	hidden := func(c chattest.Client) {
 		t.Helper()
@@ -46,8 +50,8 @@ func TestAgentLife(t *testing.T) {
 	const query = "?page=1&page_size=20&status=published&name_like=%E5%AE%A2%E6%9C%8D&sort_by=created_at&sort_order=desc"
 	admin.Do("GET", agentsPath+query+"&model_id="+model, nil).WantData(`{"items":[{"model_id":"` + model + `"}],"pagination":{"total":1}}`)
 	for _, seen := range []any{user.Do("GET", agent, nil).Data(""), user.Do("GET", agentsPath+query, nil).Data("items.0")} {
-		if chattest.WantJSON(t, seen, `{"name":"客服助手 v2"}`); len(seen.(chattest.Object)) != 7 {
-			t.Errorf("a user sees more than the id, status, name, description and times: %v", seen)
+		if chattest.WantJSON(t, seen, `{"name":"客服助手 v2","model_id":"`+model+`"}`); len(seen.(chattest.Object)) != 8 {
+			t.Errorf("a user sees more than the id, status, name, description, model and times: %v", seen)
 		}
 	}
 

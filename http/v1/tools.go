@@ -39,19 +39,25 @@ type toolTestView struct {
 	DurationMS int64  `json:"duration_ms"`
 }
 
+var toolListing = Listing{
+	Exact: []string{catalog.ByType, catalog.ByStatus}, Text: []string{catalog.ByName, catalog.ByDisplayName}, Times: catalogTimes,
+	Choices: map[string][]string{catalog.ByType: {registry.TypeBuiltin, registry.TypeHTTP, registry.TypeCode, registry.TypeMCP}},
+	Sorts:   []string{catalog.ByCreation, catalog.ByUpdate, catalog.ByName, catalog.ByType},
+}
+
+func newToolView(ctx context.Context, tools *registry.Registry, e *registry.Entry) (toolView, error) {
+	spec, err := tools.Effective(ctx, e)
+	return toolView{newHeader(e.Header), spec, orEmpty(spec.MissingSecrets())}, err
+}
+
 // AddTools adds the routes of tools.
 func (a *API) AddTools(tools *registry.Registry) {
 	Resource[registry.Spec, *registry.Entry, toolView]{
 		Path: "/tools/{tool_id}", Name: "Tool", Noun: "tool", Service: tools,
-		Codes: []protocol.Code{protocol.CodeToolNotFound, protocol.CodeToolNameTaken, protocol.CodeToolSchema, protocol.CodeMCPNotFound},
-		Listing: Listing{
-			Exact: []string{catalog.ByType, catalog.ByStatus}, Text: []string{catalog.ByName, catalog.ByDisplayName}, Times: catalogTimes,
-			Choices: map[string][]string{catalog.ByType: {registry.TypeBuiltin, registry.TypeHTTP, registry.TypeCode, registry.TypeMCP}},
-			Sorts:   []string{catalog.ByCreation, catalog.ByUpdate, catalog.ByName, catalog.ByType},
-		},
+		Codes:   []protocol.Code{protocol.CodeToolNotFound, protocol.CodeToolNameTaken, protocol.CodeToolSchema, protocol.CodeMCPNotFound},
+		Listing: toolListing,
 		View: func(ctx context.Context, _ *Request, e *registry.Entry) (toolView, error) {
-			spec, err := tools.Effective(ctx, e)
-			return toolView{newHeader(e.Header), spec, orEmpty(spec.MissingSecrets())}, err
+			return newToolView(ctx, tools, e)
 		},
 	}.Add(a)
 

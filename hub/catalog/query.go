@@ -35,7 +35,7 @@ const (
 	AtMost   Operator = "_lte"
 )
 
-// The fields by which any collection can be filtered, and but for the last, sorted.
+// The fields by which any collection can be filtered, and but for the last two, sorted.
 const (
 	ByName        = "name"
 	ByDisplayName = "display_name"
@@ -43,7 +43,8 @@ const (
 	ByStatus      = "status"
 	ByCreation    = "created_at"
 	ByUpdate      = "updated_at"
-	ByUse         = "uses" // the id of a resource that this one uses
+	ByUse         = "uses"    // the id of a resource that this one uses
+	ByUser        = "used_by" // the id of a resource that uses this one
 )
 
 // Page is some items of a list, and how many the whole list has.
