@@ -86,7 +86,7 @@ func (x executionRoutes) execute(_ context.Context, r *Request, in executionRequ
 		return view, err
 	}
 	id := r.Var("workflow_id")
-	err = x.follow(r, x.runs, workflow.Submission(id, in.Inputs, in.Channel), func(ctx context.Context, stream *sse.Stream, current *protocol.Run) error {
+	err = x.follow(r, x.runs, workflow.Submission(id, in.Inputs, cmp.Or(in.Channel, apiChannel)), func(ctx context.Context, stream *sse.Stream, current *protocol.Run) error {
 		if current.Prompt.Options.Workflow != id {
 			return protocol.Errorf(protocol.CodeConflict, "this Idempotency-Key has been used for something else")
 		}

@@ -23,7 +23,8 @@ var english = script{
 	opening: "**This is a demo: no model is connected**, so this answer is scripted. You wrote:\n\n%s\n\n" +
 		"Next I call a tool that waits for three seconds. Reload the page or open a second tab meanwhile: the answer carries on.\n\n",
 	closing: "The tool waited for %d ms.\n\n### Connect a model\n\n" +
-		"Any OpenAI-compatible API will do. Set these in the environment or in `.env`, and restart LarkPal:\n\n" + settings +
+		"Any OpenAI-compatible API will do. In the console, an admin adds a provider and an agent under **Administration**. " +
+		"Or set these in the environment or in `.env`, and restart LarkPal:\n\n" + settings +
 		"\nIf you set `LARKPAL_RUNTIME=demo`, remove that too.",
 }
 
@@ -32,7 +33,7 @@ var chinese = script{
 	opening: "**这是演示：尚未连接模型**，回答来自固定脚本。你的提问是：\n\n%s\n\n" +
 		"接下来调用一个等待三秒的工具。这期间可以刷新页面或再开一个标签页，回答不会中断。\n\n",
 	closing: "工具等待了 %d 毫秒。\n\n### 连接模型\n\n" +
-		"任何兼容 OpenAI 的接口都可以。在环境变量或 `.env` 中设置以下三项，然后重启 LarkPal：\n\n" + settings +
+		"任何兼容 OpenAI 的接口都可以。管理员可以在**管理后台**添加供应商和智能体；也可以在环境变量或 `.env` 中设置以下三项，然后重启 LarkPal：\n\n" + settings +
 		"\n如果设置过 `LARKPAL_RUNTIME=demo`，请一并删除。",
 }
 

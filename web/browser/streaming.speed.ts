@@ -65,29 +65,31 @@ test.for(Object.entries(ANSWERS))("no long task while %s streams into a long con
     );
   await expect.poll(lengths, { timeout: 90_000, interval: 1000 }).toEqual([answer.length]);
   await sleep(1000);
-  const tasks = taskDurations(String(await browser?.stopTracing()));
+  const tasks = pageTasks(String(await browser?.stopTracing()));
 
   expect(await exchanges(tab, "completed").count()).toBe(MESSAGES / 2 + 1);
-  const [longest = NaN] = tasks.sort((a, b) => b - a);
-  console.info(`${name}: the longest of ${tasks.length} tasks took ${longest.toFixed(1)} ms.`);
-  expect(longest).toBeLessThanOrEqual(LONGEST_TASK_MS);
+  const longest = (clock: "dur" | "tdur") => tasks.reduce((most, task) => Math.max(most, (task[clock] ?? 0) / 1000), 0);
+  console.info(
+    `${name}: the longest of ${tasks.length} tasks took ${longest("dur").toFixed(1)} ms; the most CPU, ${longest("tdur").toFixed(1)} ms.`,
+  );
+  expect(tasks.length).toBeGreaterThan(100);
+  expect(longest("dur")).toBeLessThanOrEqual(LONGEST_TASK_MS);
 });
 
 interface TraceEvent {
   name: string;
   pid: number;
   tid: number;
-  /** In microseconds. */
+  /** Microseconds by the clock, and of CPU. */
   dur?: number;
+  tdur?: number;
   args: { name?: string };
 }
 
-/** Returns the milliseconds of each task of a page's own thread. */
-function taskDurations(trace: string): number[] {
+/** Returns the tasks of a page's own thread. */
+function pageTasks(trace: string): TraceEvent[] {
   const events = (JSON.parse(trace) as { traceEvents: TraceEvent[] }).traceEvents;
   const thread = ({ pid, tid }: TraceEvent) => `${pid}/${tid}`;
   const pages = new Set(events.filter(({ args }) => args.name === "CrRendererMain").map(thread));
-  return events
-    .filter((event) => event.name === "RunTask" && pages.has(thread(event)))
-    .map(({ dur = 0 }) => dur / 1000);
+  return events.filter((event) => event.name === "RunTask" && pages.has(thread(event)));
 }

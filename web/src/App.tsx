@@ -18,6 +18,14 @@ function SignedIn({ token }: { token: string }) {
   const [session] = useState(() => new Session(token));
   const [queries] = useState(createQueryClient);
   useEffect(() => session.connect(), [session]);
+  // What failed to load while the server was away is tried again once it is back.
+  useEffect(
+    () =>
+      session.link.listen({
+        onOpen: () => void queries.invalidateQueries({ predicate: ({ state }) => state.status === "error" }),
+      }),
+    [session, queries],
+  );
   return (
     <SessionContext value={session}>
       <QueryClientProvider client={queries}>

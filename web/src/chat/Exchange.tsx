@@ -23,7 +23,7 @@ import { ToolCard } from "./ToolCard";
 export const Exchange = memo(function Exchange({ chat, run }: { chat: Chat; run: Run }) {
   const queued = run.status === "queued";
   return (
-    <article className={styles.exchange} data-status={run.status}>
+    <article ref={hasEnded(run) ? skipWhenOffScreen : undefined} className={styles.exchange} data-status={run.status}>
       <Prompt text={run.prompt} files={run.attachments} waiting={queued}>
         <Channel name={run.channel} />
         <time dateTime={run.createdAt}>{formatMoment(run.createdAt)}</time>
@@ -40,6 +40,14 @@ export const Exchange = memo(function Exchange({ chat, run }: { chat: Chat; run:
     </article>
   );
 });
+
+/** Lets the browser skip an exchange that is out of sight, once it has measured it, so that scrolling never jumps. */
+function skipWhenOffScreen(article: HTMLElement) {
+  let frame = requestAnimationFrame(() => {
+    frame = requestAnimationFrame(() => article.toggleAttribute("data-measured", true));
+  });
+  return () => cancelAnimationFrame(frame);
+}
 
 function Answer({ chat, run }: { chat: Chat; run: Run }) {
   const { content, thinking, toolCalls, approvals } = run;

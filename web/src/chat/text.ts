@@ -91,7 +91,7 @@ const words = texts(
     missingAgent: "Unavailable agent",
     setup: {
       title: "Two steps to a real answer",
-      hint: "No model is connected yet. Until one is, a scripted demo answers here.",
+      hint: "Until then, a scripted demo answers here.",
       provider: "Add a model provider",
       providerHint: "Ollama, OpenAI, Qwen, or any compatible API",
       agent: "Create an agent",
@@ -178,7 +178,7 @@ const words = texts(
     missingAgent: "智能体不可用",
     setup: {
       title: "两步接入真实模型",
-      hint: "还没有连接模型。在此之前，这里的回答来自演示脚本。",
+      hint: "在此之前，这里的回答来自演示脚本。",
       provider: "添加模型供应商",
       providerHint: "Ollama、OpenAI、通义千问或任何兼容接口",
       agent: "创建智能体",

@@ -1,7 +1,10 @@
 import { formatNumber } from "../ui/format";
 import styles from "./Dashboard.module.css";
 import { t } from "./text";
-import { age, WINDOW_MS, type Snapshot } from "./useFeed";
+import { age, type Snapshot } from "./useFeed";
+
+/** A chart is full after this long, and then takes in more time. */
+const FIRST_SPAN_MS = 5000;
 
 interface ChartProps {
   label: string;
@@ -15,12 +18,13 @@ interface ChartProps {
 /** A figure over the last minute, from zero to its peak. */
 export function Chart({ label, snapshots, read, bars }: ChartProps) {
   const latest = snapshots.at(-1) as Snapshot;
+  const span = Math.max(age(snapshots[0]?.at ?? latest.at, latest), FIRST_SPAN_MS);
   const samples = snapshots.flatMap((snapshot) => {
     const value = read(snapshot);
-    return value === null ? [] : { x: 100 - (100 * age(snapshot.at, latest)) / WINDOW_MS, value };
+    return value === null ? [] : { x: 100 - (100 * age(snapshot.at, latest)) / span, value };
   });
   const peak = Math.max(0, ...samples.map(({ value }) => value));
-  const points = samples.map(({ x, value }) => ({ x, y: 100 - (85 * value) / (peak || 1) }));
+  const points = samples.map(({ x, value }) => ({ x, y: 92 - (80 * value) / (peak || 1) }));
   const line = points.map(({ x, y }) => `${x},${y}`).join(" ");
 
   return (

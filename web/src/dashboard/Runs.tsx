@@ -38,7 +38,7 @@ export function Runs({ snapshot }: { snapshot: Snapshot }) {
     { title: t.activity, cell: (run) => <Doing run={run} snapshot={snapshot} /> },
     { title: t.channel, cell: (run) => <Channel name={run.channel} /> },
     { title: t.node, cell: (run) => run.node && <NodeName id={run.node} /> },
-    { title: t.tokens, cell: (run) => run.node && formatNumber(run.tokens) },
+    { title: t.output, cell: (run) => run.node && t.tokens(run.tokens) },
     { title: t.elapsed, cell: (run) => formatClock(age(run.started_at ?? run.queued_at ?? snapshot.at, snapshot)) },
   ];
 
@@ -53,6 +53,7 @@ export function Runs({ snapshot }: { snapshot: Snapshot }) {
           <Table
             items={runs.map((run) => ({ ...run, id: run.run_id }))}
             columns={columns}
+            terse
             // Rows move as runs end, so what is more than one's own answer is confirmed first.
             actions={(run) => (
               <Button

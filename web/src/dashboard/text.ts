@@ -1,5 +1,6 @@
 import { texts } from "../language";
 import { t as common } from "../text";
+import { formatNumber } from "../ui/format";
 
 const words = texts(
   {
@@ -18,7 +19,7 @@ const words = texts(
     expiresIn: (clock: string) => `Expires in ${clock}`,
 
     runs: "Active runs",
-    runsHint: "Of other people’s runs you see what they do, never what they say.",
+    runsHint: "For other people’s runs you see the activity, never the text.",
     noRuns: "Nothing is running",
     noRunsHint: "Runs from the console, Feishu, the API, tasks and workflows appear here as they start, on any node.",
     firstOf: (shown: number, all: string) => `The oldest ${shown} of ${all} are shown.`,
@@ -26,7 +27,8 @@ const words = texts(
     activity: "Doing",
     channel: "Channel",
     node: "Node",
-    tokens: "Tokens",
+    output: "Output",
+    tokens: (n: number) => `${formatNumber(n)}\u00a0${n === 1 ? "token" : "tokens"}`,
     elapsed: "Elapsed",
     you: "You",
     conversation: "Conversation",
@@ -67,7 +69,8 @@ const words = texts(
     activity: "当前动作",
     channel: "渠道",
     node: "节点",
-    tokens: "Tokens",
+    output: "输出",
+    tokens: (n) => `${formatNumber(n)}\u00a0tokens`,
     elapsed: "已用时间",
     you: "我",
     conversation: "对话",

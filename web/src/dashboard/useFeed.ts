@@ -7,7 +7,7 @@ export type Snapshot = Schemas["LiveSnapshot"];
 export type LiveRun = Schemas["LiveRun"];
 
 /** How far back the charts go. */
-export const WINDOW_MS = 60_000;
+const WINDOW_MS = 60_000;
 
 /** Watches the cluster, and returns the snapshots of the last minute, the oldest first. */
 export function useFeed(): readonly Snapshot[] {

@@ -1,6 +1,6 @@
 import { Dialog } from "@base-ui/react/dialog";
 import { Compass } from "lucide-react";
-import { lazy, Suspense, useState } from "react";
+import { lazy, Suspense, useRef, useState } from "react";
 import { Route, Switch, useLocation } from "wouter";
 import { ChatPage } from "../chat/ChatPage";
 import { CHAT_ROUTE } from "../chat/routes";
@@ -23,9 +23,13 @@ export function Shell() {
   const [path] = useLocation();
   const pages = useAdminPages();
   const [drawerOpen, setDrawerOpen] = useState(false);
+  const main = useRef<HTMLElement>(null);
   return (
     <div className={styles.shell}>
       <aside className={styles.side}>
+        <button type="button" className={styles.skip} onClick={() => main.current?.focus()}>
+          {t.skip}
+        </button>
         <Sidebar />
       </aside>
       <Dialog.Root open={drawerOpen} onOpenChange={setDrawerOpen}>
@@ -42,7 +46,7 @@ export function Shell() {
           </Dialog.Popup>
         </Dialog.Portal>
       </Dialog.Root>
-      <main className={styles.main}>
+      <main ref={main} tabIndex={-1} className={styles.main}>
         <OpenMenuContext value={setDrawerOpen}>
           <Crash path={path}>
             <Suspense fallback={<Loading />}>

@@ -20,7 +20,7 @@ export const t = texts(
     credential: "API Key、令牌或登录链接",
     signIn: "登录",
     signingIn: "登录中…",
-    operator: "你是服务器管理员？运行这条命令即可获得登录链接：",
+    operator: "运维人员可用这条命令获取登录链接：",
     other: { language: "en", name: "English" },
   },
 );

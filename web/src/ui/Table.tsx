@@ -12,13 +12,15 @@ interface TableProps<Item> {
   items: readonly Item[];
   /** The first names the item. On a phone, each row becomes a card with that as its heading. */
   columns: readonly Column<Item>[];
+  /** On a phone, the other cells share a line and lose their titles. It suits those that explain themselves. */
+  terse?: boolean;
   /** Buttons or a `Menu`, at the end of the row. */
   actions?: (item: Item) => ReactNode;
 }
 
-export function Table<Item extends { id: string }>({ items, columns, actions }: TableProps<Item>) {
+export function Table<Item extends { id: string }>({ items, columns, terse, actions }: TableProps<Item>) {
   return (
-    <div className={styles.table}>
+    <div className={styles.table} data-terse={terse}>
       <table>
         <thead>
           <tr>
