@@ -70,7 +70,7 @@ const words = texts(
     channel: "渠道",
     node: "节点",
     output: "输出",
-    tokens: (n) => `${formatNumber(n)}\u00a0tokens`,
+    tokens: (n) => `${formatNumber(n)}\u00a0token`,
     elapsed: "已用时间",
     you: "我",
     conversation: "对话",
