@@ -1,4 +1,4 @@
 import { vi } from "vitest";
 
-vi.stubGlobal("navigator", { languages: ["en"] });
+vi.stubGlobal("navigator", { languages: ["en"], userAgent: "" });
 vi.stubGlobal("localStorage", { getItem: () => null });
