@@ -43,7 +43,9 @@ export function ConfigFields({ node, schema, edit, faulty }: ConfigProps & { fau
       {advanced.length > 0 && (
         <details
           className={styles.advanced}
-          ref={(fold) => void (fold && advanced.some(([name]) => faulty(name)) && (fold.open = true))}
+          ref={(fold) => {
+            if (fold && advanced.some(([name]) => faulty(name))) fold.open = true;
+          }}
         >
           <summary>{t.advanced}</summary>
           <Columns>{advanced.map(show)}</Columns>
@@ -77,7 +79,7 @@ function ConfigField({ name, node, schema, edit }: ConfigProps & { name: string 
   }
   if (types.includes("object")) {
     const tool = tools?.find(({ id }) => id === node.config?.tool_id);
-    return <ValuesField key={tool?.id} {...field} schema={(tool?.parameters ?? undefined) as Schema | undefined} />;
+    return <ValuesField key={tool?.id} {...field} schema={tool?.parameters ?? undefined} />;
   }
   if (types.includes("number") || types.includes("integer")) {
     return <NumberField {...(field as Bound<number, unknown>)} placeholder={asText(schema.default)} />;

@@ -35,7 +35,7 @@ export function useExecution(workflow_id: string, id: string | undefined) {
   );
 
   // What is stored lags behind the stream, so the frames need a snapshot to build on. Subscribing gets one.
-  const conversation_id = isActive(stored?.status) ? stored?.conversation_id : undefined;
+  const conversation_id = stored && isActive(stored.status) ? stored.conversation_id : undefined;
   const open = useField(link, "status") === "open";
   useEffect(() => {
     if (open && conversation_id) link.connection.send({ type: "chat.subscribe", data: { conversation_id } });
