@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -17,6 +16,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/larkpal/larkpal/adapters/mcp"
+	"github.com/larkpal/larkpal/hub/logtest"
 	"github.com/larkpal/larkpal/hub/tool"
 )
 
@@ -28,7 +28,7 @@ type host struct {
 	t       *testing.T
 	wrap    func(*sdk.Server) http.Handler
 	handler atomic.Pointer[http.Handler]
-	log     syncLog
+	log     logtest.Log
 }
 
 // overEachTransport runs a test against a host that is down.
@@ -81,7 +81,7 @@ func (h *host) stop() {
 
 func (h *host) connect() *mcp.Client {
 	address := strings.Replace(h.URL, "//", "//user:secret@", 1) + "/secret/mcp?key=secret"
-	client, err := mcp.New(address, slog.New(slog.NewTextHandler(&h.log, nil)))
+	client, err := mcp.New(address, h.log.Logger(slog.LevelInfo))
 	if err != nil {
 		h.t.Fatal(err)
 	}
@@ -92,23 +92,6 @@ func (h *host) connect() *mcp.Client {
 		}
 	})
 	return client
-}
-
-type syncLog struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (l *syncLog) Write(p []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.Write(p)
-}
-
-func (l *syncLog) String() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.String()
 }
 
 // list returns the tools by description, which is their name on the server.
