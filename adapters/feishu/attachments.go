@@ -22,6 +22,9 @@ import (
 const (
 	maxStem      = 180 // bytes of a file's name
 	maxExtension = 16
+	// maxLoads is how many prompts' files are in memory at once. It also keeps slow
+	// downloads from taking all the turns that the app has for sending.
+	maxLoads = 4
 )
 
 // download fetches resources as a prompt's files.

@@ -15,6 +15,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/larkpal/larkpal/adapters/feishu/card"
 	"github.com/larkpal/larkpal/adapters/feishu/ledger"
 	"github.com/larkpal/larkpal/adapters/feishu/rest"
@@ -114,6 +116,7 @@ type Bot struct {
 
 	speaker    atomic.Pointer[string] // the node, as last heard
 	letterBell hub.Bell
+	loads      *semaphore.Weighted
 
 	stop    context.CancelFunc
 	workers sync.WaitGroup
@@ -122,7 +125,7 @@ type Bot struct {
 // New starts the bot, which must be closed. It does not wait for Feishu.
 func New(cfg Config) *Bot {
 	cfg.Timing = cfg.Timing.orReal()
-	b := &Bot{cfg: cfg, api: rest.New(cfg.App, cfg.Timing.Second), letterBell: hub.NewBell()}
+	b := &Bot{cfg: cfg, api: rest.New(cfg.App, cfg.Timing.Second), letterBell: hub.NewBell(), loads: semaphore.NewWeighted(maxLoads)}
 	b.tenant = remembered(b.api.Tenant)
 	b.self = remembered(func(ctx context.Context) (string, error) {
 		self, err := b.api.Bot(ctx)

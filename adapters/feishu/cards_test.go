@@ -44,7 +44,13 @@ func TestMarkdown(t *testing.T) {
 func TestLongTableGoesOnWithItsHeader(t *testing.T) {
 	t.Parallel()
 	cards := answerOf("| name | n |\n|---|---|\n" + strings.Repeat("| some row of a table | 12345 |\n", 1000)).Final()
-	if rows := strings.Count(strings.Join(cards, ""), "| 12345 |\\n") + len(cards); len(cards) != 2 || !strings.Contains(cards[1], `"| name | n |\n|---|---|\n| some row`) || rows < 1000 {
+	rows := 0
+	for _, made := range cards {
+		_, body, _ := strings.Cut(made, `"body"`)
+		body, _, _ = strings.Cut(body, `"config"`) // whose summary repeats some
+		rows += strings.Count(body, "| 12345 |")
+	}
+	if len(cards) != 2 || !strings.Contains(cards[1], `"| name | n |\n|---|---|\n| some row`) || rows != 1000 {
 		t.Errorf("%d cards with %d rows", len(cards), rows)
 	}
 }

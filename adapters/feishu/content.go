@@ -45,6 +45,9 @@ type node struct {
 	Emoji                     string `json:"emoji_type"`
 }
 
+// cardPlaceholder is what Feishu gives for the text of a card of schema 2.0.
+const cardPlaceholder = "请升级至最新版本客户端"
+
 var mentionKey = regexp.MustCompile(`@_(user_\d+|all) ?`)
 
 // parse reports false for a kind of message that the bot cannot read. It leaves out mentions of self.
@@ -80,8 +83,13 @@ func parse(message string, body ledger.Body, self string) (c content, ok bool) {
 		c.resources = []resource{{message, "image", f.ImageKey, ""}}
 	case "file":
 		c.resources = []resource{{message, "file", f.FileKey, f.FileName}}
-	case "post", "interactive":
+	case "post":
 		c = f.unwrapped(body.Content).post(message, mention)
+	case "interactive":
+		c.text = f.post(message, mention).text // Feishu lets nobody download a card's images
+		if strings.TrimSpace(c.text) == "" || strings.Contains(c.text, cardPlaceholder) {
+			return content{}, false
+		}
 	default:
 		return c, false
 	}

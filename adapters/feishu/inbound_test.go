@@ -82,6 +82,39 @@ func TestAttachmentStaysInItsDirectory(t *testing.T) {
 	w.say(ann, "again", "re: again")
 }
 
+func TestEventInFragments(t *testing.T) {
+	w := start(t)
+	long := strings.Repeat("长", feishutest.FragmentBytes/2)
+	w.on(long, func(_ context.Context, _ run.Request, out run.Output) { out.Text("all there") })
+	w.say(ann, long, "all there")
+}
+
+func TestSlowDownloadsHoldUpNoAnswer(t *testing.T) {
+	w := start(t)
+	const senders = 20 // more than the app has turns for calls
+	arrive := make(chan struct{})
+	w.lark.Intercept(func(c feishutest.Call) *feishutest.Refusal {
+		if c.API == "download" {
+			await(t.Context(), arrive)
+		}
+		return nil
+	})
+	for i := range senders {
+		in := file("a.txt", "a")
+		in.From = fmt.Sprint("ou_", i)
+		event := w.lark.Compose(in)
+		chattest.Eventually(t, "an acknowledgement", func() bool { return w.lark.Push(event) == nil })
+	}
+	w.say(bob, "meanwhile", "re: meanwhile")
+	if n := w.calls("download"); n > 4 {
+		t.Errorf("%d downloads at once", n)
+	}
+	close(arrive)
+	for i := range senders {
+		w.final(direct(fmt.Sprint("ou_", i)), "a.txt")
+	}
+}
+
 func TestWhatCannotBeReadIsSaid(t *testing.T) {
 	w := start(t)
 	w.has(w.exchange(incoming{From: ann, Type: "audio", Content: `{"file_key": "f"}`}).Text, "I can read text")
@@ -105,6 +138,9 @@ func TestQuotedReplies(t *testing.T) {
 		t.Errorf("attachments: %v", got)
 	}
 	w.has(reply(w.exchange(mention(ann, "mine")).ID).Prompt.Text, "> re: mine")
+	w.has(reply(w.exchange(mention(bob, "his")).ID).Prompt.Text, "explain", "cannot read")
+	alert := incoming{From: bob, Group: group, Type: "interactive", Content: `{"title": "Alert", "elements": [[{"tag": "img", "image_key": "chart"}, {"tag": "text", "text": "disk full"}]]}`}
+	w.has(reply(w.lark.Compose(alert).Message).Prompt.Text, "> Alert\n> disk full")
 	recalled := w.lark.Compose(incoming{From: bob, Group: group, Text: "oops"}).Message
 	w.lark.Recall(recalled)
 	w.has(reply(recalled).Prompt.Text, "cannot read")

@@ -136,6 +136,12 @@ func (r *reading) prompt(ctx context.Context, said content) (*ledger.Delivery, e
 			said.text = strings.TrimSpace(said.text + "\n\n> " + strings.ReplaceAll(card.Shorten(quoted.text, quoteBudget), "\n", "\n> "))
 		}
 	}
+	if len(said.resources) > 0 {
+		if err := r.loads.Acquire(ctx, 1); err != nil {
+			return nil, err
+		}
+		defer r.loads.Release(1)
+	}
 	files, err := r.download(ctx, said.resources)
 	if err != nil {
 		return nil, err

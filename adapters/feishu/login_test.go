@@ -94,6 +94,7 @@ func TestLoginRefusals(t *testing.T) {
 	own, _ := url.Parse(b.begin(person))
 	others, _ := url.Parse(earlier)
 	refused(b, strings.Replace(own.String(), own.Query().Get("code"), others.Query().Get("code"), 1), "failed")
+	w.has(w.node.Log.String(), "code 20003")
 
 	callback := b.begin(person)
 	if cookie := b.cookies[0]; !cookie.HttpOnly || !cookie.Secure || b.end(callback).Get("code") == "" {

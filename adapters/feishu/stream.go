@@ -17,15 +17,19 @@ const (
 	operationsPerSecond = 8
 	// sequenceBlock is how many sequence numbers one write to the store reserves.
 	sequenceBlock = 1000
+	// maxOpenings is how many cards are made for one answer. Feishu sometimes disowns one that it has just made.
+	maxOpenings = 3
+	// refusalRest is the seconds for which an element is left alone after its text has been refused.
+	refusalRest = 10
 )
 
 // stream is what a writer knows of its streaming card. A writer that takes one over knows nothing.
 type stream struct {
 	sequence  int
-	touched   time.Time         // when the last operation was answered
-	enabled   time.Time         // when streaming was turned on
-	shown     map[string]string // by element
-	refused   map[string]bool   // elements that wait for the final card
+	touched   time.Time            // when the last operation was answered
+	enabled   time.Time            // when streaming was turned on
+	shown     map[string]string    // by element
+	resting   map[string]time.Time // until when, by element
 	lastWrote string
 }
 
@@ -52,7 +56,7 @@ func (w *writer) onCard(ctx context.Context, operation func(sequence int) error)
 
 // open makes and sends the streaming card, unless that has been done or refused.
 func (w *writer) open(ctx context.Context, r *protocol.Run) error {
-	for !w.d.NoCard && w.d.Message == "" {
+	for tries := 1; !w.d.NoCard && w.d.Message == ""; tries++ {
 		err := w.createCard(ctx, r)
 		if err == nil {
 			w.d.Message, err = w.send(ctx, rest.Opening, w.d.Card, rest.CardByID(w.d.Card))
@@ -63,6 +67,8 @@ func (w *writer) open(ctx context.Context, r *protocol.Run) error {
 			return err
 		case fault == rest.Audited && !w.d.Form.Masked:
 			w.d.Card, w.d.Form.Masked = "", true
+		case fault == rest.BadContent && w.d.Card != "" && tries < maxOpenings:
+			w.d.Card = ""
 		default:
 			w.cfg.Log.WarnContext(ctx, "Feishu refuses a streaming card, so the answer comes whole; larkpal doctor may say why", "run", r.ID, "error", err)
 			w.d.Card, w.d.NoCard = "", true
@@ -121,10 +127,10 @@ func (w *writer) update(ctx context.Context, f *follower, r *protocol.Run) (wrot
 	case fault == rest.Audited && !w.d.Form.Masked:
 		w.d.Form.Masked = true
 	default:
-		if s.refused == nil {
-			s.refused = map[string]bool{}
+		if s.resting == nil {
+			s.resting = map[string]time.Time{}
 		}
-		s.refused[element] = true
+		s.resting[element] = time.Now().Add(refusalRest * w.cfg.Timing.Second)
 	}
 	return true, nil
 }
@@ -132,7 +138,7 @@ func (w *writer) update(ctx context.Context, f *follower, r *protocol.Run) (wrot
 // behind returns an element whose text has changed, or "". They take turns.
 func (s *stream) behind(live map[string]string) (next string) {
 	for _, element := range []string{card.AnswerElement, card.StepsElement} {
-		if live[element] != s.shown[element] && !s.refused[element] && (next == "" || next == s.lastWrote) {
+		if live[element] != s.shown[element] && time.Now().After(s.resting[element]) && (next == "" || next == s.lastWrote) {
 			next = element
 		}
 	}

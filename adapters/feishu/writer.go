@@ -13,17 +13,14 @@ import (
 	"github.com/larkpal/larkpal/protocol"
 )
 
-// patience is how long a delivery that keeps failing is tried: as long as a card can be changed.
-const patience = 14 * 24 * time.Hour
-
 // writer sees one delivery through. It stores each step that must not be repeated.
 type writer struct {
 	*Bot
 	d    *ledger.Delivery
 	link string
-	// failures counts the attempts since Feishu last took something.
-	failures int
-	stream   stream
+	// failures counts the attempts since Feishu last took something, and refusals those that it has refused outright.
+	failures, refusals int
+	stream             stream
 }
 
 // deliver returns when a delivery is closed, or ctx ends.
@@ -48,16 +45,10 @@ func (b *Bot) deliver(ctx context.Context, id string) {
 		if w.failures == 0 {
 			b.cfg.Log.WarnContext(ctx, "a delivery to Feishu will be tried again", "delivery", id, "error", err)
 		}
-		sleep(ctx, b.backoff(w.failures))
+		sleep(ctx, w.pauseAfter(err))
 	}
 	d.Closed = true
 	_ = w.save(ctx) // or else the next writer finds nothing left to do
-}
-
-// hopeless is for an error that is left after all plainer forms have been tried.
-func hopeless(err error) bool {
-	fault := rest.FaultOf(err)
-	return fault == rest.Unreachable || fault == rest.BadContent || fault == rest.Audited
 }
 
 func (w *writer) save(ctx context.Context) error {
@@ -76,23 +67,6 @@ func (w *writer) answer(r *protocol.Run) card.Answer {
 // send posts one part of the delivery, which arrives once however often it is sent.
 func (w *writer) send(ctx context.Context, rank rest.Rank, part, content string) (string, error) {
 	return w.api.Send(ctx, rank, rest.Message{Place: w.d.Place, ReplyTo: w.d.ReplyTo, Card: content, Key: w.d.ID + " " + part})
-}
-
-// insist repeats write in ever plainer forms for as long as Feishu refuses its content.
-func insist(form *ledger.Form, write func() error) error {
-	for {
-		err := write()
-		switch fault := rest.FaultOf(err); {
-		case fault != rest.Audited && fault != rest.BadContent, form.Bare:
-			return err
-		case fault == rest.Audited && !form.Masked:
-			form.Masked = true
-		case fault == rest.BadContent && !form.Plain:
-			form.Plain = true
-		default:
-			form.Bare = true
-		}
-	}
 }
 
 func (w *writer) attempt(ctx context.Context) error {

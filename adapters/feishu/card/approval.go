@@ -27,7 +27,7 @@ func (s Style) Approval(delivery string, a protocol.Approval) string {
 		title = s.Say("A question for you", "请回答问题")
 	}
 	allow, deny := Button{Action: Allow, Delivery: delivery, Approval: a.ID}, Button{Action: Deny, Delivery: delivery, Approval: a.ID}
-	whole := !s.Form.Bare && fits(a)
+	whole := !s.Form.Bare && !s.Form.Masked && fits(a)
 
 	var elements []object
 	switch {

@@ -133,7 +133,7 @@ func (s *Server) read(r *request) (any, *Refusal) {
 	if m == nil {
 		return nil, refuse(230001)
 	}
-	kind, content := "interactive", `{"title":null,"elements":[[{"tag":"text","text":"Upgrade your client to see this"}]]}`
+	kind, content := "interactive", `{"title":null,"elements":[[{"tag":"img","image_key":"img_upgrade"},{"tag":"text","text":"请升级至最新版本客户端，以查看内容"}]]}`
 	if m.said != nil {
 		kind, content = m.said.Type, m.said.Content
 	}

@@ -42,6 +42,7 @@ func (s *Server) authorize(w http.ResponseWriter, r *http.Request) {
 	http.Redirect(w, r, query.Get("redirect_uri")+"?"+back.Encode(), http.StatusFound)
 }
 
+// redeem has only the older path, since the newer refuses PKCE on live tenants.
 func (s *Server) redeem(w http.ResponseWriter, r *http.Request) {
 	var body map[string]string
 	_ = json.NewDecoder(r.Body).Decode(&body) // or else it has no good field
@@ -51,7 +52,8 @@ func (s *Server) redeem(w http.ResponseWriter, r *http.Request) {
 	delete(s.grants, body["code"])
 	verifier := body["code_verifier"]
 	challenge := sha256.Sum256([]byte(verifier))
-	if !known || body["grant_type"] != "authorization_code" || body["client_id"] != AppID || body["client_secret"] != AppSecret ||
+	if !known || !strings.HasPrefix(r.Header.Get("Content-Type"), "application/json") ||
+		body["grant_type"] != "authorization_code" || body["client_id"] != AppID || body["client_secret"] != AppSecret ||
 		body["redirect_uri"] != g.redirect || len(verifier) < 43 || base64.RawURLEncoding.EncodeToString(challenge[:]) != g.challenge {
 		writeJSON(w, http.StatusBadRequest, object{"code": 20003, "error": "invalid_grant", "error_description": "the code is not good"})
 		return

@@ -121,7 +121,7 @@ func New(cfg Config) *Server {
 	mux.HandleFunc("POST /callback/ws/endpoint", s.discover)
 	mux.HandleFunc("GET /ws", s.connect)
 	mux.HandleFunc("GET /open-apis/authen/v1/authorize", s.authorize)
-	mux.HandleFunc("POST /oauth/v3/token", s.redeem)
+	mux.HandleFunc("POST /open-apis/authen/v2/oauth/token", s.redeem)
 	mux.HandleFunc("GET /open-apis/authen/v1/user_info", s.userInfo)
 	s.http = httptest.NewServer(mux)
 	s.URL = s.http.URL

@@ -14,6 +14,9 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
+// FragmentBytes is the most of an event that one frame holds.
+const FragmentBytes = 64 << 10
+
 // socket is one long connection.
 type socket struct {
 	conn *websocket.Conn
@@ -87,9 +90,12 @@ func (s *socket) push(ctx context.Context, payload []byte) ([]byte, error) {
 	id, acked := newID(""), make(chan []byte, 1)
 	s.acks.Store(id, acked)
 	defer s.acks.Delete(id)
-	f := frame{isData: true, headers: map[string]string{"type": "event", "message_id": id, "sum": "1", "seq": "0"}, payload: payload}
-	if err := s.conn.Write(ctx, websocket.MessageBinary, f.encode()); err != nil {
-		return nil, err
+	fragments := slices.Collect(slices.Chunk(payload, FragmentBytes))
+	for seq, fragment := range slices.Backward(fragments) { // no order is promised
+		headers := map[string]string{"type": "event", "message_id": id, "sum": encode(len(fragments)), "seq": encode(seq)}
+		if err := s.conn.Write(ctx, websocket.MessageBinary, frame{true, headers, fragment}.encode()); err != nil {
+			return nil, err
+		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, ackTimeout)
 	defer cancel()

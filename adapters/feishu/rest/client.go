@@ -170,21 +170,28 @@ func (c *Client) send(ctx context.Context, r request, options ...larkcore.Reques
 		_, err := file.Write(res.RawBody)
 		return err
 	}
+	err = decode(res.StatusCode, res.RawBody, r.into)
+	if refusal, ok := errors.AsType[*Error](err); ok && r.gate != nil && (refusal.Code == codeRateLimited || refusal.Status == http.StatusTooManyRequests) {
+		seconds, _ := strconv.Atoi(res.Header.Get("X-Ogw-Ratelimit-Reset"))
+		r.gate.pause(time.Duration(min(max(seconds, 1), maxPause)) * c.second)
+	}
+	return err
+}
+
+// decode reads an answer into what is not nil, or returns the [Error] that it is.
+func decode(status int, body []byte, into any) error {
 	var head struct {
 		Code int    `json:"code"`
 		Msg  string `json:"msg"`
 	}
-	if json.Unmarshal(res.RawBody, &head) == nil && head.Code == 0 && res.StatusCode == http.StatusOK {
-		if r.into == nil {
-			return nil
-		}
-		return json.Unmarshal(res.RawBody, r.into)
+	switch {
+	case json.Unmarshal(body, &head) != nil, head.Code != 0, status != http.StatusOK:
+		return &Error{status, head.Code, head.Msg}
+	case into == nil:
+		return nil
+	default:
+		return json.Unmarshal(body, into)
 	}
-	if r.gate != nil && (head.Code == codeRateLimited || res.StatusCode == http.StatusTooManyRequests) {
-		seconds, _ := strconv.Atoi(res.Header.Get("X-Ogw-Ratelimit-Reset"))
-		r.gate.pause(time.Duration(min(max(seconds, 1), maxPause)) * c.second)
-	}
-	return &Error{res.StatusCode, head.Code, head.Msg}
 }
 
 // Authenticate checks the app's id and secret.

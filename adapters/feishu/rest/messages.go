@@ -23,7 +23,8 @@ type Message struct {
 	Key string
 }
 
-// Send returns the id of the new message. If the one that it replies to is no more, it stands alone.
+// Send returns the id of the new message. It stands alone if the other cannot be replied to,
+// for which Feishu has many reasons: that is gone, hidden or about to expire, or its thread is.
 func (c *Client) Send(ctx context.Context, rank Rank, m Message) (string, error) {
 	var sent struct {
 		ID string `json:"message_id"`
@@ -36,7 +37,8 @@ func (c *Client) Send(ctx context.Context, rank Rank, m Message) (string, error)
 		})
 	}
 	if m.ReplyTo != "" {
-		if err := post(messagePath(m.ReplyTo)+"/reply", object{"reply_in_thread": m.Place.Thread != ""}); FaultOf(err) != Recalled {
+		err := post(messagePath(m.ReplyTo)+"/reply", object{"reply_in_thread": m.Place.Thread != ""})
+		if fault := FaultOf(err); fault != Recalled && fault != Refused {
 			return sent.ID, err
 		}
 	}
