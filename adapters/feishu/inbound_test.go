@@ -260,6 +260,12 @@ func TestWebhook(t *testing.T) {
 			}
 			post(strings.Repeat(" ", 2<<20), nil).WantError(http.StatusRequestEntityTooLarge, 10000)
 
+			earlier := now.Add(-7 * time.Hour)
+			for _, signed := range []time.Time{earlier, now} { // Feishu's last retry
+				post(hook.Seal(w.lark.Compose(incoming{From: bob, Text: "/help", SentAt: earlier}), signed)).Want(http.StatusOK)
+			}
+			w.final(direct(bob), "Ask me anything")
+
 			hook.URL = w.node.URL + "/hooks/feishu"
 			w.lark.UseWebhook(hook)
 			w.onPaused("genuine", "so far", "")

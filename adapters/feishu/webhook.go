@@ -17,7 +17,7 @@ import (
 	"github.com/larkpal/larkpal/protocol"
 )
 
-// maxSignatureAge allows for a clock that is wrong. Feishu signs each attempt anew.
+// maxSignatureAge allows for a clock that is wrong.
 const maxSignatureAge = 15 * time.Minute
 
 // hook is the body of a webhook: an event, a challenge, or either of them encrypted.
@@ -83,7 +83,7 @@ func (b *Bot) unseal(header http.Header, body []byte) (h hook, flaw string) {
 		return h, ""
 	case h.Header.App != "" && h.Header.App != b.cfg.App.ID:
 		return h, "it is for another app than LARK_APP_ID"
-	case outside(stamp, maxSignatureAge), outside(h.Header.CreatedAt, maxEventAge):
+	case stale(stamp, h.Header.CreatedAt):
 		return h, "it is stale, or this machine's clock is wrong"
 	default:
 		return h, ""
@@ -103,10 +103,16 @@ func decrypt(encrypted, key string) []byte {
 	return text[:len(text)-min(int(text[len(text)-1]), aes.BlockSize)]
 }
 
-// outside reports whether a stamp is a time, and further from now than a window.
-func outside(stamp string, window time.Duration) bool {
-	at, ok := parseStamp(stamp)
-	return ok && time.Since(at).Abs() > window
+// stale reports whether an event is too old, or was signed neither now nor when it
+// happened. Reports differ on which of the two a retry has.
+func stale(signed, happened string) bool {
+	near := func(stamp string, to time.Time, window time.Duration) bool {
+		at, given := parseStamp(stamp)
+		return !given || to.Sub(at).Abs() <= window
+	}
+	now := time.Now()
+	then, _ := parseStamp(happened)
+	return !near(happened, now, maxEventAge) || !near(signed, now, maxSignatureAge) && !near(signed, then, maxSignatureAge)
 }
 
 func equal(a, b string) bool { return subtle.ConstantTimeCompare([]byte(a), []byte(b)) == 1 }
