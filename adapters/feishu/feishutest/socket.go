@@ -62,14 +62,19 @@ func (s *Server) discover(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) connect(w http.ResponseWriter, r *http.Request) {
-	conn, err := websocket.Accept(w, r, nil)
+	own := new(socket)
+	var err error
+	s.locked(func() { // so that the connection counts as soon as the app can know of it
+		if own.conn, err = websocket.Accept(w, r, nil); err == nil {
+			s.sockets = append(s.sockets, own)
+		}
+	})
 	if err != nil {
 		return
 	}
+	conn := own.conn
 	defer conn.CloseNow() //nolint:errcheck // the peer may have gone first
 	conn.SetReadLimit(1 << 20)
-	own := &socket{conn: conn}
-	s.locked(func() { s.sockets = append(s.sockets, own) })
 	defer s.locked(func() { s.sockets = slices.DeleteFunc(s.sockets, func(other *socket) bool { return other == own }) })
 	for {
 		_, message, err := conn.Read(s.ctx)
