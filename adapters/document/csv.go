@@ -140,5 +140,14 @@ func headerOf(rows [][]string) int {
 		counts[i] = filled(row)
 	}
 	full := slices.Sorted(slices.Values(counts))[len(counts)*3/4]
-	return slices.IndexFunc(counts, func(n int) bool { return 2*n > full })
+	at := slices.IndexFunc(counts, func(n int) bool { return 2*n > full })
+	// One with gaps only groups the columns, if names fill the next row and numbers begin below that.
+	if at+2 < len(rows) && rows[at][0] != "" && counts[at] < counts[at+1] && !hasNumber(rows[at+1]) && hasNumber(rows[at+2]) {
+		at++
+	}
+	return at
+}
+
+func hasNumber(row []string) bool {
+	return slices.ContainsFunc(row, func(cell string) bool { return cell != "" && '0' <= cell[0] && cell[0] <= '9' })
 }

@@ -100,10 +100,12 @@ func (r request) parse(file []byte) ([]chunk.Passage, error) {
 	case r.FileType == "docx":
 		return parseDOCX(file)
 	}
+	text, credible := textfile.DecodeChecked(file)
 	// A few NULs are strays from a database or a crash. More are those of a binary file.
-	text := strings.Replace(strings.TrimRight(textfile.Decode(file), "\x00"), "\x00", "", 1+len(file)/10_000)
-	if !textfile.IsText(text) || strings.HasPrefix(text, "%PDF-") {
-		return nil, errors.New("the file is not text in UTF-8, GBK, or UTF-16 with a byte order mark: check its extension, or save it as UTF-8")
+	text = strings.Replace(strings.TrimRight(text, "\x00"), "\x00", "", 1+len(file)/10_000)
+	if !credible || !textfile.IsText(text) || strings.HasPrefix(text, "%PDF-") {
+		return nil, errors.New("the file is not text in UTF-8, GBK, or UTF-16 with a byte order mark: " +
+			"if it has another encoding, such as Windows-1252 or Big5, save it as UTF-8, and otherwise check its extension")
 	}
 	switch text = clean(text); r.FileType {
 	case "md":

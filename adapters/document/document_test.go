@@ -9,7 +9,11 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/japanese"
 	"golang.org/x/text/encoding/simplifiedchinese"
+	"golang.org/x/text/encoding/traditionalchinese"
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/larkpal/larkpal/adapters/document"
@@ -53,6 +57,34 @@ func TestText(t *testing.T) {
 	refuses(t, parser, "pdf", "<html>", "not a PDF")
 }
 
+func TestOtherEncodingsAreRefused(t *testing.T) {
+	t.Parallel()
+	const traditional = "專業版的價格是每月九十九元，退款會在十個工作天內完成。"
+	for text, as := range map[string]encoding.Encoding{
+		"Name;Ort\nMüller;Köln\n": charmap.Windows1252, "item,price\ncafé,3\n": charmap.Windows1252, "It’s ready.": charmap.Windows1252,
+		"Informações: não há preço.": charmap.Windows1252, "tea,£5\n": charmap.Windows1252, "Цена за месяц, руб.": charmap.Windows1251,
+		traditional: traditionalchinese.Big5, "名稱,價格\n綠茶,30\n": traditionalchinese.Big5, "価格は毎月千円です。": japanese.ShiftJIS,
+	} {
+		file, _ := as.NewEncoder().String(text)
+		refuses(t, parser, "csv", file, "another encoding")
+	}
+	for _, text := range []string{traditional, "name: 朱镕基", "使用Agent和Tool", "Müller 😀 ß"} {
+		file, _ := simplifiedchinese.GB18030.NewEncoder().String(text)
+		reads(t, parser, "txt", file, "> "+text)
+	}
+	reads(t, parser, "txt", "专业版的价格是每月\xe4", "> 专业版的价格是每月\ufffd")
+}
+
+func TestMergedCells(t *testing.T) {
+	t.Parallel()
+	const want = "> 部门 | 姓名 | 电话\n销售 | 甲 | 1\n销售 | 乙 | 2\n合计 | | 3"
+	reads(t, parser, "html", `<table><tr><th>部门<th>姓名<th>电话<tr><td rowspan=2>销售<td>甲<td>1<tr><td>乙<td>2<tr><td colspan=2>合计<td>3</table>`, want)
+	table := strings.NewReplacer("[", "<w:tr>", "]", "</w:tr>", "(", "<w:tc>", ":", "<w:p><w:t>", ")", "</w:t></w:p></w:tc>",
+		"v", `<w:vMerge w:val="restart"/>`, "^", "<w:vMerge/>", ">", `<w:gridSpan w:val="2"/>`,
+	).Replace("[(:部门)(:姓名)(:电话)][(v:销售)(:甲)(:1)][(^:)(:乙)(:2)][(>:合计)(:3)]")
+	reads(t, parser, "docx", zipped("word/document.xml", "<w:tbl>"+table+"</w:tbl>"), want)
+}
+
 func TestMarkdown(t *testing.T) {
 	t.Parallel()
 	reads(t, parser, "md", "# Guide\n## Set up ##\nRun:\n```sh\n# no heading\n```\nPrices\n======\nAs of May:\n| Plan | Yuan |\n|---|--:|\n| Pro | 99 |\n\n![x](data:image/png;base64,AAAA)",
@@ -80,6 +112,8 @@ func TestCSV(t *testing.T) {
 	reads(t, parser, "csv", "a,b,c\n1,2\n3,,4,5\n\"x\ny\",6,7", "> a: 1; b: 2\na: 3; c: 4; 5\na: x y; b: 6; c: 7")
 	reads(t, parser, "csv", "question,answer,note\nq1,a1,\nq2,a2,", "> question: q1; answer: a1\nquestion: q2; answer: a2")
 	reads(t, parser, "csv", "comment\nGood, and cheap\nSlow\nFine", "> comment: Good, and cheap\ncomment: Slow\ncomment: Fine")
+	reads(t, parser, "csv", "Details,Values,\nname,price,city\nBar,4,Rome", "Details Values> name: Bar; price: 4; city: Rome")
+	reads(t, parser, "csv", ",name,city\n0,Bar,Rome\n1,Inn,Bern", "> 0; name: Bar; city: Rome\n1; name: Inn; city: Bern")
 	reads(t, parser, "csv", "only,header", "> only; header")
 }
 

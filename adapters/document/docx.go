@@ -66,9 +66,6 @@ type word struct {
 	tables     [][][]cell
 }
 
-// cell is the paragraphs in one.
-type cell []string
-
 type wordParagraph struct {
 	text    strings.Builder
 	heading bool
@@ -100,7 +97,7 @@ func (w *word) read(part *zip.File) error {
 
 func (w *word) open(decoder *xml.Decoder, e xml.StartElement) error {
 	switch e.Name.Local {
-	case "Fallback", "del", "moveFrom", "tabs", "rt", "pPrChange": // a second copy, what was deleted, tab stops, pinyin
+	case "Fallback", "del", "moveFrom", "tabs", "rt", "pPrChange", "tcPrChange": // a second copy, what was deleted, tab stops, pinyin, old formats
 		return decoder.Skip()
 	case "t": // a field's code is in instrText
 		var text string
@@ -123,7 +120,15 @@ func (w *word) open(decoder *xml.Decoder, e xml.StartElement) error {
 		}
 	case "tc":
 		if row := w.row(); row != nil {
-			*row = append(*row, nil)
+			*row = append(*row, cell{})
+		}
+	case "gridSpan":
+		if c := w.cell(); c != nil {
+			c.beside = extra(attribute(e, "val"))
+		}
+	case "vMerge":
+		if c := w.cell(); c != nil {
+			c.continues = attribute(e, "val") != "restart"
 		}
 	default:
 		w.noteStyle(e)
@@ -176,20 +181,10 @@ func (w *word) close(element string) {
 			w.paragraph(text)
 		}
 	case "tbl":
-		if rows := joinCells(pop(&w.tables)); !w.addToCell(strings.Join(slices.Concat(rows...), " ")) {
+		if rows := layOut(pop(&w.tables)); !w.addToCell(strings.Join(slices.Concat(rows...), " ")) {
 			w.table(rows)
 		}
 	}
-}
-
-func joinCells(table [][]cell) [][]string {
-	rows := make([][]string, len(table))
-	for i, cells := range table {
-		for _, c := range cells {
-			rows[i] = append(rows[i], strings.Join(c, "\n\n"))
-		}
-	}
-	return rows
 }
 
 // row returns the table row being read, or nil.
@@ -201,15 +196,21 @@ func (w *word) row() *[]cell {
 	return &rows[len(rows)-1]
 }
 
+// cell returns the one being read, or nil.
+func (w *word) cell() *cell {
+	if row := w.row(); row != nil && len(*row) > 0 {
+		return &(*row)[len(*row)-1]
+	}
+	return nil
+}
+
 // addToCell reports whether a cell is being read, which then takes the text.
 func (w *word) addToCell(text string) bool {
-	row := w.row()
-	if row == nil || len(*row) == 0 {
-		return false
+	c := w.cell()
+	if c != nil {
+		c.paragraphs = append(c.paragraphs, text)
 	}
-	last := &(*row)[len(*row)-1]
-	*last = append(*last, text)
-	return true
+	return c != nil
 }
 
 func pop[T any](stack *[]T) T {

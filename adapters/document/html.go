@@ -77,7 +77,7 @@ func (p *page) tableAt(table *html.Node) {
 			return
 		}
 	}
-	var rows [][]string
+	var rows [][]cell
 	for n := range table.Descendants() {
 		switch n.DataAtom {
 		case atom.Caption:
@@ -86,11 +86,24 @@ func (p *page) tableAt(table *html.Node) {
 			rows = append(rows, nil)
 		case atom.Td, atom.Th:
 			if last := len(rows) - 1; last >= 0 {
-				rows[last] = append(rows[last], textOf(n))
+				rows[last] = append(rows[last], cellOf(n))
 			}
 		}
 	}
-	p.table(rows)
+	p.table(layOut(rows))
+}
+
+func cellOf(n *html.Node) cell {
+	c := cell{paragraphs: []string{textOf(n)}}
+	for _, a := range n.Attr {
+		switch a.Key {
+		case "colspan":
+			c.beside = extra(a.Val)
+		case "rowspan":
+			c.below = extra(a.Val)
+		}
+	}
+	return c
 }
 
 func (p *page) endLine() {

@@ -18,13 +18,44 @@ import (
 
 // Decode returns text as UTF-8, without a byte order mark. Bytes that stand for no character become U+FFFD.
 func Decode(data []byte) string {
-	text := decode(data, unicode.UTF8)
-	if !utf8.Valid(data) { // it may still be UTF-8 that was cut in the middle of a character
-		if chinese := decode(data, simplifiedchinese.GB18030); damage(chinese) < damage(text) {
-			return chinese
+	text, _ := DecodeChecked(data)
+	return text
+}
+
+// DecodeChecked also reports whether the result is credible. It is not for an encoding such
+// as Windows-1252 or Big5, whose bytes either stand for nothing or pass for rare Chinese.
+func DecodeChecked(data []byte) (text string, credible bool) {
+	text = decode(data, unicode.UTF8)
+	if utf8.Valid(data) {
+		return text, true
+	}
+	rare := 0
+	// It may still be UTF-8 that was cut in the middle of a character.
+	if chinese := decode(data, simplifiedchinese.GB18030); damage(chinese) < damage(text) {
+		text, rare = chinese, beyondGB2312(data)
+	}
+	wide, lost := 0, 0
+	for _, r := range strings.TrimSuffix(text, "\uFFFD") {
+		if r >= utf8.RuneSelf {
+			wide++
+		}
+		if r == utf8.RuneError || r >= 0xe000 && r <= 0xf8ff { // for private use
+			lost++
 		}
 	}
-	return text
+	return text, 20*lost <= wide && 3*rare <= 2*wide
+}
+
+// beyondGB2312 counts the characters that only GBK has. Even in traditional Chinese they are fewer than half.
+func beyondGB2312(data []byte) (n int) {
+	for i := 0; i+1 < len(data); i++ {
+		if first, second := data[i], data[i+1]; first >= utf8.RuneSelf {
+			if i++; min(first, second) < 0xa1 && second > '9' { // with a digit it is half of a code of four bytes
+				n++
+			}
+		}
+	}
+	return n
 }
 
 func decode(data []byte, unmarked encoding.Encoding) string {
