@@ -81,10 +81,13 @@ func (j *Journal) Commit(events ...*protocol.Event) error {
 	return j.commitLocked(append(j.expireInheritedLocked(events), events...))
 }
 
-// expireInheritedLocked closes the approvals of nodes that end without having asked for them again.
+// expireInheritedLocked closes the approvals of nodes that end, or ask for something else, without having asked for them again.
 func (j *Journal) expireInheritedLocked(events []*protocol.Event) (closed []*protocol.Event) {
 	j.inherited = slices.DeleteFunc(j.inherited, func(a protocol.Approval) bool {
-		over := slices.ContainsFunc(events, func(e *protocol.Event) bool { return e.Kind == protocol.KindNodeEnd && e.Node.ID == a.Node })
+		over := slices.ContainsFunc(events, func(e *protocol.Event) bool {
+			return e.Kind == protocol.KindNodeEnd && e.Node.ID == a.Node ||
+				e.Kind == protocol.KindApproval && e.Approval.Node == a.Node && e.Approval.Decision.Status == protocol.ApprovalPending
+		})
 		if over && a.Decision.Status == protocol.ApprovalPending {
 			a.Decision = j.manager.expire(j.job.ctx, j.job.User, a.ID)
 			closed = append(closed, &protocol.Event{Kind: protocol.KindApproval, Approval: &a})
@@ -140,9 +143,7 @@ func (j *Journal) inherit(a protocol.Approval) (protocol.Approval, bool) {
 }
 
 func (j *Journal) approval(a protocol.Approval) error {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.commitLocked([]*protocol.Event{{Kind: protocol.KindApproval, Approval: &a}})
+	return j.Commit(&protocol.Event{Kind: protocol.KindApproval, Approval: &a})
 }
 
 // suspend leaves a run to whichever node claims it next. If the store is away, the lease sees to that.

@@ -57,7 +57,7 @@ func (n *toolNode) bind(s *scope) work {
 		t := tools[0]
 		if t.NeedsApproval && !allowed {
 			st.idle()
-			decision, err := st.ask(ctx, protocol.Approval{ToolName: t.OriginalName, Arguments: string(arguments), ExpiresAt: time.Now().Add(defaultApprovalLife)})
+			decision, err := st.ask(ctx, protocol.Approval{ToolName: t.OriginalName, Arguments: string(arguments)})
 			if err != nil {
 				return outcome{}, err
 			}

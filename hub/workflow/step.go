@@ -129,7 +129,7 @@ func (st *step) ask(ctx context.Context, a protocol.Approval) (protocol.Decision
 		return protocol.Decision{}, err
 	}
 	defer st.endWait()
-	a.Node = st.node.ID
+	a.Node, a.ExpiresAt = st.node.ID, cmp.Or(a.ExpiresAt, time.Now().Add(defaultApprovalLife))
 	return st.request.Ask(ctx, a)
 }
 
