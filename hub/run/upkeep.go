@@ -78,23 +78,27 @@ func (m *Manager) checkpoint(ctx context.Context) error {
 // claimUnclaimed takes up prompts that a stopped, dead or full node left queued.
 func (m *Manager) claimUnclaimed(ctx context.Context) error {
 	conversations, err := m.store.Unclaimed(ctx, unclaimedBatch)
+	if len(conversations) == 0 {
+		return err
+	}
+	executing := m.executing() // afterwards, so that it has every run that had been taken away by then
 	for _, conversation := range conversations {
-		if !m.executing(conversation) { // a run that was taken from this node must have let go before it comes back
+		if !executing[conversation] { // a run that was taken from this node must have let go before it comes back
 			m.claim(conversation)
 		}
 	}
 	return err
 }
 
-func (m *Manager) executing(conversation string) bool {
+// executing returns the conversations that have a job on this node.
+func (m *Manager) executing() map[string]bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	conversations := make(map[string]bool, len(m.jobs))
 	for _, j := range m.jobs {
-		if j.Run.Conversation == conversation {
-			return true
-		}
+		conversations[j.Run.Conversation] = true
 	}
-	return false
+	return conversations
 }
 
 // leaseKeeper keeps this node's runs alive, and ends those of nodes that are not.
