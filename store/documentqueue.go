@@ -30,14 +30,21 @@ func (s Knowledge) RequeueBase(ctx context.Context, base, recipe string) error {
 }
 
 // Claim implements [knowledge.JobStore].
-func (s Knowledge) Claim(ctx context.Context, lease time.Duration) (*knowledge.Job, error) {
+func (s Knowledge) Claim(ctx context.Context, after string, lease time.Duration) (*knowledge.Job, error) {
 	// Looking first keeps the usual case from being a write.
-	if some, err := one[string](s.read(ctx), `SELECT id FROM documents WHERE `+claimable+` LIMIT 1`); some == nil {
+	const waiting = `SELECT tenant FROM documents WHERE ` + claimable
+	first, err := one[string](s.read(ctx), waiting+` ORDER BY tenant LIMIT 1`)
+	if first == nil {
+		return nil, err
+	}
+	next, err := one[string](s.read(ctx), waiting+` AND tenant > ? ORDER BY tenant LIMIT 1`, after)
+	if err != nil {
 		return nil, err
 	}
 	row, err := one[documentRow](s.write(ctx), `
 		UPDATE documents SET stage = 'parsing', progress = 0, generation = generation + 1, attempts = attempts + 1, due_at = {now} + ?
-		WHERE id = (SELECT id FROM documents WHERE `+claimable+` ORDER BY due_at LIMIT 1 {try lock}) RETURNING `+documentColumns, lease.Microseconds())
+		WHERE id = (SELECT id FROM documents WHERE `+claimable+` AND tenant >= ? ORDER BY tenant, due_at LIMIT 1 {try lock})
+		RETURNING `+documentColumns, lease.Microseconds(), *cmp.Or(next, first))
 	if row == nil {
 		return nil, err
 	}
@@ -83,7 +90,8 @@ func (s Knowledge) Finish(ctx context.Context, job *knowledge.Job, o knowledge.O
 	}
 	return transact(ctx, s.Store, func(q session) (*knowledge.Document, error) {
 		d, err := q.updateHeld(job, ending+`, status = 'completed', progress = 100, live = generation,
-			chunk_count = ?, page_count = ?, model = ?, dimensions = ?, mirrored = 0`, o.Recipe, o.Chunks, o.Pages, o.Model, o.Dimensions)
+			chunk_count = ?, page_count = ?, textless_pages = ?, model = ?, dimensions = ?, mirrored = 0`,
+			o.Recipe, o.Chunks, o.Pages, string(protocol.Marshal(o.Textless)), o.Model, o.Dimensions)
 		if err != nil {
 			return nil, err
 		}

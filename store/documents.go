@@ -19,7 +19,7 @@ type Knowledge struct{ *Store }
 var _ knowledge.Store = Knowledge{}
 
 const documentColumns = `id, base_id, tenant, open_id, filename, file_type, file_size, metadata, created_at, updated_at,
-	status, stage, progress, failure, attempts, generation, live, chunk_count, page_count, model, dimensions, mirrored`
+	status, stage, progress, failure, attempts, generation, live, chunk_count, page_count, textless_pages, model, dimensions, mirrored`
 
 var documents = listing{
 	table: `documents`, columns: documentColumns,
@@ -48,6 +48,7 @@ type documentRow struct {
 	Live       int64            `db:"live"`
 	Chunks     int              `db:"chunk_count"`
 	Pages      int              `db:"page_count"`
+	Textless   []byte           `db:"textless_pages"`
 	Model      string           `db:"model"`
 	Dimensions int              `db:"dimensions"`
 	Mirrored   int              `db:"mirrored"`
@@ -61,6 +62,9 @@ func (r documentRow) document() (*knowledge.Document, error) {
 		CreatedAt: r.CreatedAt.time(), UpdatedAt: r.UpdatedAt.time(),
 	}
 	err := json.Unmarshal(r.Metadata, &d.Metadata)
+	if r.Textless != nil {
+		err = errors.Join(err, json.Unmarshal(r.Textless, &d.Textless))
+	}
 	if r.Failure != nil {
 		err = errors.Join(err, json.Unmarshal(r.Failure, &d.Error))
 	}

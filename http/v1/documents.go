@@ -33,6 +33,7 @@ type documentView struct {
 	Progress int              `json:"progress" doc:"Per cent."`
 	Chunks   int              `json:"chunk_count"`
 	Pages    int              `json:"page_count" doc:"0 unless it is a PDF."`
+	Textless []int            `json:"pages_without_text" nullable:"false" doc:"Pages of a PDF that gave no words, as when they are scanned or blank."`
 	Error    *protocol.Error  `json:"error" doc:"Why its status is failed, or null."`
 }
 
@@ -46,7 +47,7 @@ func newDocumentView(d *knowledge.Document, err error) (documentView, error) {
 		return documentView{}, err
 	}
 	header := Header{d.ID, string(d.Status), Time(d.CreatedAt), Time(d.UpdatedAt)}
-	return documentView{header, d.Base, d.Filename, d.FileType, d.Size, d.Metadata, d.Stage, d.Progress, d.Chunks, d.Pages, d.Error}, nil
+	return documentView{header, d.Base, d.Filename, d.FileType, d.Size, d.Metadata, d.Stage, d.Progress, d.Chunks, d.Pages, append([]int{}, d.Textless...), d.Error}, nil
 }
 
 func (a *API) addDocuments(bases *knowledge.Service) {

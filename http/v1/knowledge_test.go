@@ -319,3 +319,27 @@ func kbCheckCitations(t *testing.T, admin chattest.Client, other *servertest.Nod
 	}
 	admin.Do("DELETE", guide.path, nil).WantError(409, 10005)
 }
+
+func TestKnowledgeTenantsTakeTurns(t *testing.T) {
+	servertest.OnOneNodeAndAcross(t, nil, func(t *testing.T, a, _ *servertest.Node) {
+		server := modelsScripted(t, modelsHello)
+		kbModel(a.Admin("default"), server, "slow", "embedding")
+		busy, other := kbCreate(a.Admin("default"), `{"name":"busy","embedding_model":"slow"}`), kbCreate(a.Admin("elsewhere"), `{"name":"other"}`)
+		passes := make(chan struct{})
+		defer close(passes)
+		server.OnLookup(func(openaitest.Lookup) openaitest.Reply { return openaitest.Reply{openaitest.Wait(passes)} })
+		for range 8 {
+			busy.upload("one of many.txt", kbPets).Want(202)
+		}
+		path := other.path + "/documents/" + other.upload("only.txt", kbPets).Want(202).ID()
+		chattest.Eventually(t, "one of the many is through", func() bool {
+			select {
+			case passes <- struct{}{}:
+				return true
+			default:
+				return false
+			}
+		})
+		chattest.Eventually(t, "the other tenant has had its turn", func() bool { return other.Do("GET", path, nil).Data("status") == "completed" })
+	}, "LARKPAL_INDEX_CONCURRENCY", "1", "LARKPAL_RATE_LIMITS", "off")
+}

@@ -78,6 +78,8 @@ type Document struct {
 // Contents describes a generation.
 type Contents struct {
 	Chunks, Pages int
+	// Textless lists the pages that gave not one letter, as when they are scanned.
+	Textless []int
 	// Model identifies what made the vectors, if there are any.
 	Model      string
 	Dimensions int

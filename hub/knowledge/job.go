@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+	"unicode"
 
 	"github.com/larkpal/larkpal/hub/knowledge/chunk"
 	"github.com/larkpal/larkpal/protocol"
@@ -27,13 +28,14 @@ const (
 	parsed = 10
 )
 
-// claim starts jobs while there are documents and free seats.
+// claim starts jobs while there are documents and free seats. Tenants take turns.
 func (s *Service) claim(ctx context.Context) error {
 	for len(s.seats) < cap(s.seats) {
-		claimed, err := s.Store.Claim(ctx, lease)
+		claimed, err := s.Store.Claim(ctx, s.served, lease)
 		if claimed == nil {
 			return err
 		}
+		s.served = claimed.Document.Uploader.Tenant
 		s.seats <- struct{}{}
 		s.workers.Go(func() {
 			(&job{Job: claimed, service: s}).run()
@@ -162,6 +164,7 @@ func (j *job) write(ctx context.Context, r recipe, passages []chunk.Passage) (c 
 		chunks = append(chunks, Chunk{Place: Place{j.Generation, len(chunks)}, Passage: p})
 	}
 	c = Contents{Chunks: len(chunks), Pages: passages[len(passages)-1].Page, Model: r.model}
+	c.Textless = textless(passages, c.Pages)
 	if r.model != "" {
 		if c.Dimensions, err = s.Store.Dimensions(ctx, d.Base, r.model); err != nil {
 			return c, err
@@ -179,6 +182,20 @@ func (j *job) write(ctx context.Context, r recipe, passages []chunk.Passage) (c 
 		j.progress.Store(int32(parsed + (99-parsed)*(batch[0].Ordinal+len(batch))/len(chunks)))
 	}
 	return c, nil
+}
+
+// textless returns the pages without a letter. A scanned page may well have its number as text.
+func textless(passages []chunk.Passage, pages int) (found []int) {
+	written := map[int]bool{}
+	for _, p := range passages {
+		written[p.Page] = written[p.Page] || strings.ContainsFunc(p.Text, unicode.IsLetter)
+	}
+	for page := 1; page <= pages; page++ {
+		if !written[page] {
+			found = append(found, page)
+		}
+	}
+	return found
 }
 
 // embedded returns a copy of a batch with its vectors, whose length it sets in c, or checks against it.

@@ -61,6 +61,7 @@ type Service struct {
 
 	work, litter hub.Bell
 	seats        chan struct{} // holds a token for each job
+	served       string        // the tenant of the last job; only claim uses it
 	life         context.Context
 	stop         context.CancelFunc
 	workers      sync.WaitGroup

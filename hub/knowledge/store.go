@@ -83,8 +83,9 @@ type JobStore interface {
 	Requeue(ctx context.Context, id string) (*Document, error)
 	// RequeueBase does so for a base's documents, but not for those last tried with that recipe.
 	RequeueBase(ctx context.Context, base, recipe string) error
-	// Claim leases the document that has waited longest, or returns nil.
-	Claim(ctx context.Context, lease time.Duration) (*Job, error)
+	// Claim leases a document, or returns nil. It is the one that has waited longest
+	// of the next tenant with any, in a circle that begins after the given one.
+	Claim(ctx context.Context, after string, lease time.Duration) (*Job, error)
 	// Original returns a document's file.
 	Original(ctx context.Context, id string) ([]byte, error)
 	// Advance renews a job's lease, and notes how far it has got.

@@ -176,6 +176,8 @@ func isFullStop(before, after string) bool {
 	if next, _ := utf8.DecodeRuneInString(after); unicode.IsLower(next) {
 		return false
 	}
+	const window = 8 // bytes, which is more than any of those has
+	before = before[max(len(before)-window, 0):]
 	last := before[strings.LastIndexAny(before, " \n")+1:]
 	switch last {
 	case "Mr.", "Mrs.", "Ms.", "Dr.", "Prof.", "St.", "No.", "Fig.", "vs.", "e.g.", "i.e.", "U.S.":

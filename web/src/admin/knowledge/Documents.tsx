@@ -18,6 +18,9 @@ type Document = Schemas["Document"];
 
 const isProcessing = (document: Document) => document.status === "processing";
 
+const PAGES_NAMED = 12;
+const abridge = (pages: number[]) => pages.slice(0, PAGES_NAMED).join(", ") + (pages.length > PAGES_NAMED ? "…" : "");
+
 const COLUMNS: Column<Document>[] = [
   {
     title: t.name,
@@ -77,8 +80,17 @@ export function Documents({ base }: { base: string }) {
 }
 
 function Status({ document }: { document: Document }) {
-  const { status, stage, progress, error } = document;
-  if (status === "completed") return <Badge tone="good">{t.ready}</Badge>;
+  const { status, stage, progress, error, pages_without_text } = document;
+  if (status === "completed") {
+    return (
+      <>
+        <Badge tone="good">{t.ready}</Badge>
+        {pages_without_text.length > 0 && (
+          <div className={styles.failure}>{t.textless(abridge(pages_without_text))}</div>
+        )}
+      </>
+    );
+  }
   return isProcessing(document) ? (
     <label className={styles.progress}>
       {t.stages[stage]} · {progress}%
