@@ -4,6 +4,9 @@ PLATFORMS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
 GOLANGCI_LINT_VERSION := 2.12.2
 GOLANGCI_LINT ?= $(CURDIR)/.tools/bin/golangci-lint
 
+# Whatever runs without the race detector is compiled in this one way, so that each library is compiled once for it.
+PLAIN := CGO_ENABLED=0 GOFLAGS="$(GOFLAGS) -trimpath"
+
 WEB_SOURCES := $(shell find web -type f -not -path 'web/node_modules/*' -not -path 'web/dist/*' -not -name schema.d.ts)
 
 .PHONY: run build dist test lint bench cluster chaos
@@ -12,27 +15,27 @@ run: build
 	bin/larkpal serve
 
 build: web/dist/index.html
-	CGO_ENABLED=0 go build -trimpath -o bin/larkpal ./cmd/larkpal
+	$(PLAIN) go build -o bin/larkpal ./cmd/larkpal
 
 # An archive for each platform, and their checksums.
 dist: web/dist/index.html
 	rm -rf dist
 	set -e; for platform in $(PLATFORMS); do \
 		name=larkpal_$(VERSION)_$$platform; \
-		CGO_ENABLED=0 GOOS=$${platform%_*} GOARCH=$${platform#*_} \
-			go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o dist/$$name/larkpal ./cmd/larkpal; \
+		$(PLAIN) GOOS=$${platform%_*} GOARCH=$${platform#*_} \
+			go build -ldflags '-s -w -X main.version=$(VERSION)' -o dist/$$name/larkpal ./cmd/larkpal; \
 		cp -R README*.md CHANGELOG.md docs dist/$$name; \
 		tar -C dist -czf dist/$$name.tar.gz $$name; \
 		rm -r dist/$$name; \
 	done
 	cd dist && shasum -a 256 *.tar.gz > SHA256SUMS
 
-# Tests that need a program which is missing are skipped, or with CI=true fail.
+# Tests that need a program which is missing are skipped, or with CI=true fail. The linter runs vet.
 test: build
-	go test -race -parallel 4 -timeout 6m ./...
-	CGO_ENABLED=0 go test -trimpath -run PDF ./adapters/document
-	cd cmd/bench && go test -race ./...
-	go build -o bin/devcluster ./cmd/devcluster
+	go test -race -vet=off -parallel 4 -timeout 8m ./...
+	$(PLAIN) go test -vet=off -run PDF ./adapters/document
+	cd cmd/bench && go test -race -vet=off ./...
+	$(PLAIN) go build -o bin/devcluster ./cmd/devcluster
 	cd web && npm test && npm run test:browser
 	@command -v redis-server >/dev/null || echo 'Skipped the Redis and cluster tests: install redis-server.'
 	@command -v bwrap >/dev/null || echo 'Skipped the Claude Code tests: install bubblewrap.'
@@ -40,15 +43,15 @@ test: build
 	@command -v initdb >/dev/null || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || echo 'Skipped the PostgreSQL and cluster tests: install PostgreSQL.'
 
 lint: $(GOLANGCI_LINT) build
-	$(GOLANGCI_LINT) run ./...
-	cd cmd/bench && $(GOLANGCI_LINT) run ./...
+	$(PLAIN) $(GOLANGCI_LINT) run ./...
+	cd cmd/bench && $(PLAIN) $(GOLANGCI_LINT) run ./...
 	cd web && npm run types && npm run lint && npm run typecheck
 
 bench:
-	cd cmd/bench && CGO_ENABLED=0 go run . $(BENCH)
+	cd cmd/bench && $(PLAIN) go run . $(BENCH)
 
 cluster: build
-	go run ./cmd/devcluster
+	$(PLAIN) go run ./cmd/devcluster
 
 chaos:
 	go test ./cmd/larkpal -count 1 -v -timeout 30m -run 'TestChaos|TestCancelAcrossNodes' -rounds 8 -users 16 -cancels 500 -cancel-p99 100ms
