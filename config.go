@@ -23,6 +23,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/larkpal/larkpal/http/budget"
 	"github.com/larkpal/larkpal/hub/run"
 )
 
@@ -58,6 +59,9 @@ type Config struct {
 	PingInterval       time.Duration `env:"LARKPAL_PING_INTERVAL" envDefault:"30s"`
 	MaxUserConnections int           `env:"LARKPAL_MAX_USER_CONNECTIONS" envDefault:"256"`
 	ShutdownGrace      time.Duration `env:"LARKPAL_SHUTDOWN_GRACE" envDefault:"15s"`
+
+	MaxAnonymousConnections int `env:"LARKPAL_MAX_ANONYMOUS_CONNECTIONS" envDefault:"4096"`
+	BodyMemoryMB            int `env:"LARKPAL_BODY_MEMORY_MB" envDefault:"256"`
 
 	LogLevel  slog.Level `env:"LARKPAL_LOG_LEVEL" envDefault:"info"`
 	LogFormat string     `env:"LARKPAL_LOG_FORMAT" envDefault:"text"`
@@ -129,6 +133,8 @@ func (c *Config) check() error {
 	require(c.FlushInterval == 0 || time.Millisecond <= c.FlushInterval && c.FlushInterval <= time.Second, "LARKPAL_FLUSH_INTERVAL must be 0, or from 1ms to 1s")
 	require(c.PingInterval >= 100*time.Millisecond, "LARKPAL_PING_INTERVAL must be 100ms or more")
 	require(c.MaxUserConnections > 0, "LARKPAL_MAX_USER_CONNECTIONS must be 1 or more")
+	require(c.MaxAnonymousConnections > 0, "LARKPAL_MAX_ANONYMOUS_CONNECTIONS must be 1 or more")
+	require(0 < c.BodyMemoryMB && c.BodyMemoryMB <= 1<<20, "LARKPAL_BODY_MEMORY_MB must be from 1 to 1048576")
 	require(c.ShutdownGrace >= 0, "LARKPAL_SHUTDOWN_GRACE must not be negative")
 	require(c.LogFormat == "text" || c.LogFormat == "json", "LARKPAL_LOG_FORMAT must be text or json")
 	require(c.PublicURL == "" || originOf(c.PublicURL) != "", "LARKPAL_PUBLIC_URL must be a URL such as https://chat.example.com")
@@ -137,6 +143,11 @@ func (c *Config) check() error {
 		require(strings.TrimSpace(origin) == "" || originOf(origin) != "", "LARKPAL_ALLOWED_ORIGINS must list origins such as https://app.example.com, or be *")
 	}
 	return errors.Join(errs...)
+}
+
+func (c *Config) budgetLimits() budget.Limits {
+	const besideStreams = 256 // an event stream is a request too
+	return budget.Limits{Anonymous: c.MaxAnonymousConnections, Requests: c.MaxUserConnections + besideStreams, Bytes: c.BodyMemoryMB << 20}
 }
 
 // Address is where the server listens, as host:port.

@@ -22,6 +22,7 @@ import (
 	routes "github.com/larkpal/larkpal/http"
 	"github.com/larkpal/larkpal/http/api"
 	"github.com/larkpal/larkpal/http/auth"
+	"github.com/larkpal/larkpal/http/budget"
 	"github.com/larkpal/larkpal/http/gateway"
 	"github.com/larkpal/larkpal/http/limit"
 	"github.com/larkpal/larkpal/http/sse"
@@ -158,14 +159,15 @@ func (s *Server) startRuns(ctx context.Context, cfg *Config) error {
 
 func (s *Server) route(cfg *Config) {
 	origins := routes.NewOrigins(cfg.origins())
+	held := budget.New(cfg.budgetLimits(), s.metrics)
 	s.sockets = ws.New(ws.Config{
-		Hub: s.hub, Runs: s.runs, Auth: s.auth, Limits: s.limits, Live: s.live, OriginAllowed: origins.Allowed, PingInterval: cfg.PingInterval,
-		Log: s.log, Metrics: s.metrics,
+		Hub: s.hub, Runs: s.runs, Auth: s.auth, Limits: s.limits, Budget: held, Live: s.live, OriginAllowed: origins.Allowed,
+		PingInterval: cfg.PingInterval, Log: s.log, Metrics: s.metrics,
 	})
 	chat := &gateway.Gateway{Gate: s.gate(), SignIns: s.store, Runs: s.runs, Streams: s.streams}
 	s.apis = append(s.apis, chat.Mount, s.v1.Mount)
 	s.http = routes.NewServer(routes.Config{
-		Auth: s.auth, Origins: origins, Sockets: s.sockets, APIs: s.apis, Console: web.Handler(),
+		Auth: s.auth, Budget: held, Origins: origins, Sockets: s.sockets, APIs: s.apis, Console: web.Handler(),
 		Ready: s.ready, Metrics: s.metrics, Log: s.log,
 	})
 }

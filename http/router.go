@@ -14,6 +14,7 @@ import (
 
 	"github.com/larkpal/larkpal/http/api"
 	"github.com/larkpal/larkpal/http/auth"
+	"github.com/larkpal/larkpal/http/budget"
 	v1 "github.com/larkpal/larkpal/http/v1"
 	"github.com/larkpal/larkpal/http/ws"
 	"github.com/larkpal/larkpal/protocol"
@@ -22,6 +23,7 @@ import (
 // Config is what the routes are made of. All fields are required.
 type Config struct {
 	Auth    *auth.Authority
+	Budget  *budget.Budget
 	Origins *Origins
 	// APIs add their own routes.
 	APIs    []func(*mux.Router)
@@ -35,7 +37,7 @@ type Config struct {
 
 // NewServer returns an HTTP server with all routes, and limits that event streams lift for themselves.
 func NewServer(cfg Config) *http.Server {
-	return &http.Server{
+	server := &http.Server{
 		Handler:           observe(cfg.Log, cfg.Metrics, cfg.Origins.cors.Handler(newIndex(newRouter(cfg)))),
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       time.Minute,
@@ -44,6 +46,8 @@ func NewServer(cfg Config) *http.Server {
 		MaxHeaderBytes:    64 << 10,
 		ErrorLog:          slog.NewLogLogger(cfg.Log.Handler(), slog.LevelWarn),
 	}
+	cfg.Budget.Guard(server)
+	return server
 }
 
 func newRouter(cfg Config) *mux.Router {

@@ -16,6 +16,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/larkpal/larkpal/http/budget"
 	"github.com/larkpal/larkpal/hub/locale"
 	"github.com/larkpal/larkpal/protocol"
 )
@@ -27,8 +28,12 @@ const (
 	MaxChatBody = 16 << 20
 )
 
-// MaxDepth bounds the nesting of a request's JSON.
-const MaxDepth = 100
+// Bounds on a request's JSON.
+const (
+	MaxDepth = 100
+	// MaxValues is as many as fit in MaxBody. A larger body is for long strings: as values it would take a hundred times its size.
+	MaxValues = MaxBody / 2
+)
 
 // drainTime is how long the rest of an oversized body is read and dropped.
 const drainTime = time.Second
@@ -95,7 +100,11 @@ func WriteJSON(w http.ResponseWriter, status int, value any) {
 // ReadBody returns a request's body, if it has at most limit bytes.
 func ReadBody(w http.ResponseWriter, r *http.Request, limit int) ([]byte, error) {
 	if r.ContentLength <= int64(limit) {
-		body, err := io.ReadAll(io.LimitReader(r.Body, int64(limit)+1))
+		body, err := budget.ReadAll(r.Context(), io.LimitReader(r.Body, int64(limit)+1))
+		if refusal, ok := errors.AsType[*protocol.Error](err); ok {
+			Drain(w, r)
+			return nil, refusal
+		}
 		if err != nil {
 			return nil, protocol.Errorf(protocol.CodeInvalid, "the request body was cut off")
 		}
@@ -133,8 +142,8 @@ func DecodeJSON(data []byte, value any) error {
 	if !utf8.Valid(data) {
 		return protocol.Errorf(protocol.CodeInvalid, "the request is not UTF-8") // decoding would garble it in silence
 	}
-	if tooDeep(data) {
-		return protocol.Errorf(protocol.CodeInvalid, "JSON can be nested at most %d deep", MaxDepth)
+	if err := checkShape(data); err != nil {
+		return err
 	}
 	err := json.Unmarshal(data, value)
 	mistyped, isMistyped := errors.AsType[*json.UnmarshalTypeError](err)
@@ -152,9 +161,9 @@ func DecodeJSON(data []byte, value any) error {
 	}
 }
 
-func tooDeep(data []byte) bool {
-	depth, quoted := 0, false
-	for i := 0; i < len(data) && depth <= MaxDepth; i++ {
+func checkShape(data []byte) error {
+	depth, values, quoted := 0, 0, false
+	for i := 0; i < len(data) && depth <= MaxDepth && values <= MaxValues; i++ {
 		switch c := data[i]; {
 		case c == '\\':
 			i++
@@ -163,9 +172,18 @@ func tooDeep(data []byte) bool {
 		case quoted:
 		case c == '[' || c == '{':
 			depth++
+			values++
+		case c == ',':
+			values++
 		case c == ']' || c == '}':
 			depth--
 		}
 	}
-	return depth > MaxDepth
+	switch {
+	case depth > MaxDepth:
+		return protocol.Errorf(protocol.CodeInvalid, "JSON can be nested at most %d deep", MaxDepth)
+	case values > MaxValues:
+		return protocol.Errorf(protocol.CodeInvalid, "JSON can have at most %d values", MaxValues)
+	}
+	return nil
 }

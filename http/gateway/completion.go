@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/larkpal/larkpal/http/api"
+	"github.com/larkpal/larkpal/http/budget"
 	"github.com/larkpal/larkpal/hub/run"
 	"github.com/larkpal/larkpal/hub/task"
 	"github.com/larkpal/larkpal/protocol"
@@ -76,6 +77,7 @@ func (a *TaskAPI) complete(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (a *TaskAPI) answerWhenEnded(w http.ResponseWriter, r *http.Request, id string) error {
+	budget.Release(r.Context())
 	connection := http.NewResponseController(w)
 	if err := connection.SetWriteDeadline(time.Time{}); err != nil {
 		return err

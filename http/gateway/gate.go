@@ -8,6 +8,7 @@ import (
 
 	"github.com/larkpal/larkpal/http/api"
 	"github.com/larkpal/larkpal/http/auth"
+	"github.com/larkpal/larkpal/http/budget"
 	"github.com/larkpal/larkpal/http/limit"
 )
 
@@ -43,6 +44,7 @@ func (rs routes) backend(method, path string, handle handler) {
 		if err := rs.Auth.CheckSecret(r.Header.Get(auth.SecretHeader)); err != nil {
 			return err
 		}
+		budget.Trust(r.Context())
 		return handle(w, r)
 	})
 }

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/larkpal/larkpal/http/auth"
+	"github.com/larkpal/larkpal/http/budget"
 	"github.com/larkpal/larkpal/hub/run"
 	"github.com/larkpal/larkpal/protocol"
 )
@@ -58,9 +59,14 @@ func (b bucket) String() string {
 	return string(b.limit) + ":" + url.QueryEscape(b.tenant) + ":" + url.QueryEscape(b.subject)
 }
 
-// Admit charges for a call. Here and below the header, unless it is nil, is kept
-// describing the bucket that has the least left.
+// Admit tells the budget whose call this is, and charges for it. Here and below the header,
+// unless it is nil, is kept describing the bucket that has the least left.
 func (l *Limiter) Admit(ctx context.Context, caller auth.Caller, header http.Header) error {
+	if caller.Credential == auth.BySecret {
+		budget.Trust(ctx)
+	} else if err := budget.Identify(ctx, caller.User()); err != nil {
+		return err
+	}
 	_, _, err := l.take(ctx, caller, header, API, caller.Key)
 	return err
 }

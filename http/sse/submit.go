@@ -8,6 +8,7 @@ import (
 
 	"github.com/larkpal/larkpal/http/api"
 	"github.com/larkpal/larkpal/http/auth"
+	"github.com/larkpal/larkpal/http/budget"
 	"github.com/larkpal/larkpal/hub"
 	"github.com/larkpal/larkpal/hub/run"
 	"github.com/larkpal/larkpal/protocol"
@@ -28,6 +29,7 @@ func (s *Server) Submit(ctx context.Context, runs *run.Manager, caller auth.Call
 	}
 	from := stream.Now()
 	receipt, err := runs.Submit(ctx, prompt)
+	budget.Release(ctx)
 	if err == nil {
 		if receipt.Repeated {
 			from = header.Get(api.ResumeHeader)

@@ -135,8 +135,12 @@ func (so *socket) send(ctx context.Context, c *command) error {
 			},
 		},
 	})
-	if err == nil && receipt.Repeated {
+	if err != nil {
+		return err
+	}
+	if receipt.Repeated {
 		return so.sub.Recap(receipt.Run, api.RequestID(ctx))
 	}
-	return err
+	so.paidUntil -= framePause
+	return nil
 }

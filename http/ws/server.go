@@ -22,6 +22,7 @@ import (
 
 	"github.com/larkpal/larkpal/http/api"
 	"github.com/larkpal/larkpal/http/auth"
+	"github.com/larkpal/larkpal/http/budget"
 	"github.com/larkpal/larkpal/http/limit"
 	"github.com/larkpal/larkpal/hub"
 	"github.com/larkpal/larkpal/hub/live"
@@ -40,6 +41,7 @@ type Config struct {
 	Runs   *run.Manager
 	Auth   *auth.Authority
 	Limits *limit.Limiter
+	Budget *budget.Budget
 	Live   *live.Feed
 	// OriginAllowed says whether the page behind a request may open a socket.
 	OriginAllowed func(*http.Request) bool

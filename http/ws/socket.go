@@ -2,6 +2,7 @@ package ws
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net"
 	"sync"
@@ -16,7 +17,14 @@ import (
 	"github.com/larkpal/larkpal/protocol"
 )
 
-const reasonResume = "resume"
+const (
+	reasonResume = "resume"
+
+	// A client may send frameBurst frames at once, and then one in each framePause.
+	// Prompts that are accepted do not count, since they have rate limits of their own.
+	frameBurst = 5000
+	framePause = 10 * time.Millisecond
+)
 
 // socket is one client. It is also the net.Conn that the WebSocket library
 // sees, so that the library's control frames join the same queue as events.
@@ -29,7 +37,8 @@ type socket struct {
 	conversation string // what it was narrowed to, if anything
 	ws           *websocket.Conn
 	sub          *hub.Subscription
-	stopLive     func() // set while it watches the dashboard
+	stopLive     func()        // set while it watches the dashboard
+	paidUntil    time.Duration // since opened: when its frames so far would have been in pace
 
 	opened  time.Time
 	heard   atomic.Int64   // when the client last showed life, as a time.Duration since opened
@@ -82,19 +91,35 @@ func (so *socket) serve() {
 
 // take reads and handles one frame, and reports whether more can follow.
 func (so *socket) take(frame io.Reader) bool {
-	data, err := io.ReadAll(io.LimitReader(frame, api.MaxChatBody+1))
-	if err != nil {
-		return false
+	claim := so.server.Budget.Claim(so.caller.User())
+	defer claim.Release()
+	data, err := claim.ReadAll(io.LimitReader(frame, api.MaxChatBody+1))
+	switch noRoom, refused := errors.AsType[*protocol.Error](err); {
+	case refused:
+		so.dismiss(websocket.StatusTryAgainLater, noRoom)
+	case err != nil:
+	case len(data) > api.MaxChatBody:
+		so.dismiss(websocket.StatusMessageTooBig, protocol.TooLarge("a frame", api.MaxChatBody))
+	case !so.inPace():
+		so.dismiss(websocket.StatusPolicyViolation, protocol.Errorf(protocol.CodeTooMany, "a socket can send at most %d frames a second", int(time.Second/framePause)))
+	default:
+		so.hear()
+		so.handle(data)
+		return true
 	}
-	if len(data) > api.MaxChatBody {
-		refusal := protocol.TooLarge("a frame", api.MaxChatBody)
-		so.reply(protocol.RefusalFrame("", refusal))
-		so.close(websocket.StatusMessageTooBig, refusal.Message)
-		return false
-	}
-	so.hear()
-	so.handle(data)
-	return true
+	return false
+}
+
+// inPace counts a frame.
+func (so *socket) inPace() bool {
+	age := time.Since(so.opened)
+	so.paidUntil = max(so.paidUntil, age) + framePause
+	return so.paidUntil-age <= frameBurst*framePause
+}
+
+func (so *socket) dismiss(code websocket.StatusCode, refusal *protocol.Error) {
+	so.reply(protocol.RefusalFrame("", refusal))
+	so.close(code, refusal.Message)
 }
 
 func (so *socket) hear() { so.heard.Store(int64(time.Since(so.opened))) }
