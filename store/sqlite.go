@@ -61,10 +61,12 @@ func connectSQLite(path, options string, conns int) (*sql.DB, error) {
 		return nil, err
 	}
 	dsn := url.URL{Scheme: "file", Path: filepath.ToSlash(path), RawQuery: "_pragma=busy_timeout(10000)&" + options}
-	db, err := sql.Open("sqlite", dsn.String())
-	if err == nil {
-		db.SetMaxOpenConns(conns)
-		db.SetMaxIdleConns(conns)
+	connector, err := sqlite.NewConnector(dsn.String())
+	if err != nil {
+		return nil, err
 	}
-	return db, err
+	db := sql.OpenDB(keepingConnector{connector})
+	db.SetMaxOpenConns(conns)
+	db.SetMaxIdleConns(conns)
+	return db, nil
 }
