@@ -95,21 +95,38 @@ func (s *Store) StartTasks(ctx context.Context, perLane int) ([]*task.Task, erro
 
 // startable returns the keys of the queued tasks that there is room for.
 func (q session) startable(perLane int) (keys []string, err error) {
-	open, err := all[slotRow](q, `
-		SELECT task_key, status, lane, group_name, group_limit FROM tasks WHERE `+taskIsOpen+`
-		ORDER BY status = 'queued', created_at, place`)
-	lanes, groups := map[task.Lane]int{}, map[string]int{}
+	for _, lane := range []task.Lane{task.Requested, task.Scheduled} {
+		// The head of the queue is enough, unless the groups there are at their limits.
+		for head := 2 * perLane; ; head *= 4 {
+			open, err := all[slotRow](q, `
+				SELECT task_key, status, lane, group_name, group_limit FROM tasks WHERE `+taskIsOpen+` AND lane = ?
+				ORDER BY status DESC, created_at, place LIMIT ?`, lane, head)
+			if err != nil {
+				return nil, err
+			}
+			if found, full := fillLane(open, perLane); full || len(open) < head {
+				keys = append(keys, found...)
+				break
+			}
+		}
+	}
+	return keys, nil
+}
+
+// fillLane picks among open tasks, of which the running ones come first.
+func fillLane(open []slotRow, places int) (keys []string, full bool) {
+	groups := map[string]int{}
 	for _, t := range open {
 		if t.Status == task.Queued {
-			if lanes[t.Lane] >= perLane || t.Group != "" && groups[t.Group] >= t.GroupLimit {
+			if places <= 0 || t.Group != "" && groups[t.Group] >= t.GroupLimit {
 				continue
 			}
 			keys = append(keys, t.Key)
 		}
-		lanes[t.Lane]++
+		places--
 		groups[t.Group]++
 	}
-	return keys, err
+	return keys, places <= 0
 }
 
 // AttachRun implements [task.Tasks].
