@@ -220,8 +220,20 @@ func (c *cache) drop(base string) {
 	delete(c.shelves, base)
 }
 
-func (c *cache) dropIdle() {
+// dropUnused drops the bases that are idle, and those that another node has deleted.
+func (c *cache) dropUnused(ctx context.Context) error {
 	c.mu.Lock()
-	defer c.mu.Unlock()
 	maps.DeleteFunc(c.shelves, func(_ string, sh *shelf) bool { return time.Since(sh.used) > idleTime })
+	bases := slices.Collect(maps.Keys(c.shelves))
+	c.mu.Unlock()
+	for _, base := range bases {
+		version, err := c.store.Version(ctx, base)
+		if err != nil {
+			return err
+		}
+		if version == 0 {
+			c.drop(base)
+		}
+	}
+	return nil
 }

@@ -93,7 +93,9 @@ func (s *Service) Close() error {
 
 // tidy deletes what no document needs any more, and gives the database the vectors that it lacks.
 func (s *Service) tidy(ctx context.Context) error {
-	s.cache.dropIdle()
+	if err := s.cache.dropUnused(ctx); err != nil {
+		return err
+	}
 	for {
 		more, err := s.Store.Sweep(ctx)
 		if !more && err == nil && s.Store.Mirrors() {

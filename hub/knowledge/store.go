@@ -100,7 +100,8 @@ type JobStore interface {
 
 // ChunkStore is the part of a [Store] for searching.
 type ChunkStore interface {
-	// Version returns a number that grows whenever the result of Searchable changes.
+	// Version returns a number that grows whenever the result of Searchable changes. It is 0 for a base
+	// that has been deleted, or has never had a document.
 	Version(ctx context.Context, base string) (int64, error)
 	// Searchable returns the documents of a base that have a live generation, oldest first.
 	Searchable(ctx context.Context, base string) ([]*Document, error)
