@@ -1,4 +1,5 @@
 BENCH ?= one-node
+SOAK ?= 15m
 VERSION ?= $(shell git describe --tags --always --dirty)
 PLATFORMS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
 GOLANGCI_LINT_VERSION := 2.12.2
@@ -9,7 +10,7 @@ PLAIN := CGO_ENABLED=0 GOFLAGS="$(GOFLAGS) -trimpath"
 
 WEB_SOURCES := $(shell find web -type f -not -path 'web/node_modules/*' -not -path 'web/dist/*' -not -name schema.d.ts)
 
-.PHONY: run build dist test lint bench cluster chaos
+.PHONY: run build dist test lint bench soak cluster chaos
 
 run: build
 	bin/larkpal serve
@@ -49,6 +50,9 @@ lint: $(GOLANGCI_LINT) build
 
 bench:
 	cd cmd/bench && $(PLAIN) go run . $(BENCH)
+
+soak:
+	cd cmd/bench && CGO_ENABLED=0 go run . soak --length $(SOAK)
 
 cluster: build
 	$(PLAIN) go run ./cmd/devcluster

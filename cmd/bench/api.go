@@ -87,11 +87,12 @@ func (s *apiSuite) verdict(ratio, limit float64) string {
 type apiServer struct {
 	deployment
 	*restClient
+	spec        Spec
 	driver, dsn string
 }
 
 // withServer runs use with a server on one of apiDatabases.
-func withServer(ctx context.Context, database string, use func(*apiServer) error) (err error) {
+func withServer(ctx context.Context, database string, use func(*apiServer) error, adjust ...func(*Spec)) (err error) {
 	ctx, stop := context.WithCancel(ctx)
 	s := &apiServer{deployment: deployment{parts: map[metric]int{}}, driver: "sqlite"}
 	defer func() {
@@ -103,6 +104,10 @@ func withServer(ctx context.Context, database string, use func(*apiServer) error
 	}
 	s.closers = append(s.closers, func() error { return os.RemoveAll(s.dir) })
 	spec := Spec{Program: programLarkPal, RateLimits: "api=1000000000,person_api=1000000000,workflow=1000000000,upload=off", LogFile: filepath.Join(s.dir, "log")}
+	spec.Workspace = filepath.Join(s.dir, "workspace")
+	for _, f := range adjust {
+		f(&spec)
+	}
 	if database != "sqlite" {
 		if err := s.startStores(&spec); err != nil {
 			return err
@@ -114,7 +119,8 @@ func withServer(ctx context.Context, database string, use func(*apiServer) error
 	if s.runNode, err = s.startNode(ctx, "node", cpuRunNode, spec); err != nil {
 		return err
 	}
-	s.dsn = cmp.Or(spec.DatabaseURL, filepath.Join(s.runNode.cmd.Dir, "workspace", "larkpal.db")+"?_pragma=busy_timeout(60000)")
+	s.spec = spec
+	s.dsn = cmp.Or(spec.DatabaseURL, filepath.Join(spec.Workspace, "larkpal.db")+"?_pragma=busy_timeout(60000)")
 	if s.restClient, err = newRESTClient(ctx, s.runNode.url); err != nil {
 		return err
 	}

@@ -34,6 +34,7 @@ const (
 	programLarkPal    program = "larkpal"
 	programCentrifuge program = "centrifuge"
 	programModel      program = "model"
+	programMCP        program = "mcp"
 )
 
 // Spec tells a child process what to serve.
@@ -48,6 +49,11 @@ type Spec struct {
 	ModelURL              string // where tokens come from, if not from this process
 	RedisURL, DatabaseURL string
 
+	Workspace string // in its home unless it is set
+	FeishuURL string // turns the bot on
+	// Brief shortens the lives of idle MCP servers and of tasks, so that they come and go during a soak.
+	Brief bool
+
 	RateLimits string // off unless it is set
 	LogFile    string // gets all of the log, in place of its warnings going to standard error
 }
@@ -61,6 +67,9 @@ func runChild(encoded string) error {
 	var spec Spec
 	if err := json.Unmarshal([]byte(encoded), &spec); err != nil {
 		return fmt.Errorf("read %s: %w", specVariable, err)
+	}
+	if spec.Program == programMCP {
+		return serveMCP()
 	}
 	slog.SetLogLoggerLevel(slog.LevelWarn)
 	ctx, stop := context.WithCancel(context.Background())

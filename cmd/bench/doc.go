@@ -5,9 +5,14 @@
 //	go run . one-node
 //	go run . cluster
 //	go run . api --scenarios get,paging --servers sqlite,postgres,cluster
+//	go run . interfaces --servers sqlite --scenarios resume --cpuprofile /tmp/prof
+//	go run . capacity
+//	go run . soak --length 15m
 //	go run . one-node --scenarios sockets --servers larkpal --rounds 1 --cpuprofile /tmp/prof
 //
 // # Method
+//
+// This is that of one-node, cluster and capacity; docs/performance.md has the others'.
 //
 // Each trial starts fresh servers by re-executing this binary with an empty
 // environment and a scratch home, and loads them over loopback. A round tries

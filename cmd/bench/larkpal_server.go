@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/larkpal/larkpal"
+	"github.com/larkpal/larkpal/adapters/feishu/feishutest"
 	"github.com/larkpal/larkpal/hub/run"
 )
 
@@ -18,7 +19,7 @@ func newLarkPal(ctx context.Context, spec Spec, tokens *generator) (serveFunc, e
 		return nil, err
 	}
 	variables := map[string]string{
-		"LARKPAL_WORKSPACE":            filepath.Join(home, "workspace"),
+		"LARKPAL_WORKSPACE":            cmp.Or(spec.Workspace, filepath.Join(home, "workspace")),
 		"LARKPAL_API_SECRET":           secret,
 		"LARKPAL_ENCRYPTION_KEY":       secret,
 		"LARKPAL_REDIS_URL":            spec.RedisURL,
@@ -33,10 +34,17 @@ func newLarkPal(ctx context.Context, spec Spec, tokens *generator) (serveFunc, e
 		variables["LARKPAL_AGENT_LLM_API_KEY"] = "unused"
 		variables["LARKPAL_AGENT_LLM_MODEL"] = modelName
 	}
+	if spec.FeishuURL != "" {
+		variables["LARK_APP_ID"], variables["LARK_APP_SECRET"], variables["LARK_DOMAIN"] = feishutest.AppID, feishutest.AppSecret, spec.FeishuURL
+	}
+	if spec.Brief {
+		variables["LARKPAL_MCP_IDLE_TIMEOUT"], variables["LARKPAL_TASK_RETENTION"] = "4s", "1m"
+	}
 	cfg, err := larkpal.LoadConfig(variables)
 	if err != nil {
 		return nil, err
 	}
+	cfg.LarkTiming.Second = feishuSecond
 	if cfg.Log = slog.Default(); spec.LogFile != "" {
 		file, err := os.Create(spec.LogFile) // open for the life of the process
 		if err != nil {

@@ -33,20 +33,20 @@ func exit(err error) {
 	os.Exit(1)
 }
 
+// suites are those besides one-node and cluster.
+var suites = map[string]func(ctx context.Context, opts options, out, progress io.Writer) error{
+	"api": benchAPI, "workflow": benchWorkflow, "knowledge": benchKnowledge,
+	"interfaces": benchInterfaces, "capacity": benchCapacity, "soak": benchSoak,
+}
+
 // bench runs the suite that args name.
 func bench(ctx context.Context, args []string, out, progress io.Writer) error {
 	opts, err := parseOptions(args)
 	if err != nil {
 		return err
 	}
-	if opts.suite == "api" {
-		return benchAPI(ctx, opts, out, progress)
-	}
-	if opts.suite == "workflow" {
-		return benchWorkflow(ctx, opts, out, progress)
-	}
-	if opts.suite == "knowledge" {
-		return benchKnowledge(ctx, opts, out, progress)
+	if suite := suites[opts.suite]; suite != nil {
+		return suite(ctx, opts, out, progress)
 	}
 	scenarios, err := opts.selected()
 	if err != nil {
@@ -71,6 +71,7 @@ type options struct {
 
 	rounds           int
 	warmup, duration time.Duration
+	length           time.Duration
 
 	conversations, rate, readers int
 	watchers, idle               int
@@ -84,13 +85,14 @@ type options struct {
 
 func parseOptions(args []string) (options, error) {
 	var o options
-	flags := pflag.NewFlagSet("bench one-node|cluster|api|workflow|knowledge", pflag.ContinueOnError)
+	flags := pflag.NewFlagSet("bench one-node|cluster|api|workflow|knowledge|interfaces|capacity|soak", pflag.ContinueOnError)
 	flags.SortFlags = false
-	flags.StringSliceVar(&o.scenarios, "scenarios", nil, "run only these; one-node: sockets, idle, sse, watchers, model; cluster: sockets, idle-node")
+	flags.StringSliceVar(&o.scenarios, "scenarios", nil, "run only these; one-node: sockets, idle, sse, watchers, model; cluster: sockets, idle-node; capacity: one-node, cluster; interfaces: parts of rows' names")
 	flags.StringSliceVar(&o.servers, "servers", nil, "run only these: larkpal, larkpal-0ms, centrifuge, centrifuge-tuned")
 	flags.IntVar(&o.rounds, "rounds", 0, "rounds of each scenario (default 5 for gated speed, 3 for other targets, otherwise 1)")
 	flags.DurationVar(&o.warmup, "warmup", time.Second, "time under load before the window opens")
 	flags.DurationVar(&o.duration, "duration", 4*time.Second, "length of the window")
+	flags.DurationVar(&o.length, "length", 15*time.Minute, "length of the soak")
 	flags.IntVar(&o.conversations, "conversations", 200, "conversations that stream at once")
 	flags.IntVar(&o.rate, "rate", 50, "tokens a second in each conversation")
 	flags.IntVar(&o.readers, "readers", 3, "readers of each conversation")
@@ -107,7 +109,7 @@ func parseOptions(args []string) (options, error) {
 	o.suite = flags.Arg(0)
 	switch {
 	case flags.NArg() != 1:
-		return o, errors.New("name one suite: one-node, cluster, api, workflow or knowledge; --help lists the flags")
+		return o, errors.New("name one suite: one-node, cluster, api, workflow, knowledge, interfaces, capacity or soak; --help lists the flags")
 	case min(o.conversations, o.rate, o.readers, o.watchers, o.idle) < 1:
 		return o, errors.New("sizes must be at least 1")
 	case o.rounds < 0 || o.warmup < 0:

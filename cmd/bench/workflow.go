@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -32,7 +33,6 @@ const (
 type workflowSuite struct {
 	apiSuite
 	server *apiServer
-	made   int
 }
 
 func benchWorkflow(ctx context.Context, opts options, out, progress io.Writer) error {
@@ -57,11 +57,11 @@ func benchWorkflow(ctx context.Context, opts options, out, progress io.Writer) e
 }
 
 func (s *workflowSuite) measure(ctx context.Context, database, slowURL string) (err error) {
-	calculator, err := s.create(ctx, "/api/v1/tools", `{"name": "calculator", "type": "builtin"}`)
+	calculator, err := s.server.create(ctx, "/api/v1/tools", `{"name": "calculator", "type": "builtin"}`)
 	if err != nil {
 		return err
 	}
-	waiter, err := s.create(ctx, "/api/v1/tools", `{"name": "slow", "type": "http", "config": {"url": "`+slowURL+`"}}`)
+	waiter, err := s.server.create(ctx, "/api/v1/tools", `{"name": "slow", "type": "http", "config": {"url": "`+slowURL+`"}}`)
 	if err != nil {
 		return err
 	}
@@ -81,12 +81,11 @@ func (s *workflowSuite) measure(ctx context.Context, database, slowURL string) (
 	} {
 		var cost [2]float64
 		for i, size := range []int{shortChain, longChain} {
-			whole, err := s.time(ctx, size-2, chain.kind, chain.config, func(i int) []string {
-				if i == 0 {
-					return []string{edge("start", "", "n0")}
-				}
-				return []string{edge(fmt.Sprint("n", i-1), chain.handle, fmt.Sprint("n", i))}
-			}, edge(fmt.Sprint("n", size-3), chain.handle, "end"))
+			w, err := s.server.publishChain(ctx, size-2, chain.kind, chain.handle, chain.config)
+			if err != nil {
+				return err
+			}
+			whole, err := s.time(ctx, w)
 			if err != nil {
 				return err
 			}
@@ -95,9 +94,15 @@ func (s *workflowSuite) measure(ctx context.Context, database, slowURL string) (
 		fmt.Fprintf(s.table, "chain of %s nodes\t%.3f\t%.3f\t%s\t%s\n", chain.kind, cost[0], cost[1],
 			s.verdict(max(cost[0], cost[1])/inMS(maxNodeCost), target), s.verdict(cost[1]/cost[0], maxNodeGrowth))
 	}
-	whole, err := s.time(ctx, fanOut, "tool", `{"tool_id": "`+waiter+`"}`, func(i int) []string {
-		return []string{edge("start", "", fmt.Sprint("n", i)), edge(fmt.Sprint("n", i), "", "end")}
-	})
+	var edges []string
+	for i := range fanOut {
+		edges = append(edges, edge("start", "", fmt.Sprint("n", i)), edge(fmt.Sprint("n", i), "", "end"))
+	}
+	w, err := s.server.publish(ctx, fanOut, "tool", `{"tool_id": "`+waiter+`"}`, edges)
+	if err != nil {
+		return err
+	}
+	whole, err := s.time(ctx, w)
 	fmt.Fprintf(s.table, "\n%s\tms\tagainst %v\n%d parallel calls of %v\t%.1f\t%s\n", database, maxFanOut, fanOut, slowCall, whole, s.verdict(whole/inMS(maxFanOut), 1))
 	return err
 }
@@ -108,34 +113,53 @@ func edge(source, handle, target string) string {
 	return fmt.Sprintf(`{"source": %q, "source_handle": %q, "target": %q}`, source, handle, target)
 }
 
-func (s *workflowSuite) create(ctx context.Context, path, body string) (id string, err error) {
-	answer, err := s.server.do(ctx, "POST", path, s.server.key, body)
-	return gjson.GetBytes(answer, "data.id").Str, err
+// published is a workflow that can be executed.
+type published struct {
+	path  string
+	nodes int
 }
 
-// time publishes a workflow of n like nodes between its start and end, and returns the median milliseconds of an execution.
-func (s *workflowSuite) time(ctx context.Context, n int, kind, config string, edgesOf func(i int) []string, edges ...string) (float64, error) {
+// publish makes a workflow of n like nodes, n0 and so on, between its start and end.
+func (c *restClient) publish(ctx context.Context, n int, kind, config string, edges []string) (published, error) {
 	nodes := []string{`{"id": "start", "type": "start"}`, `{"id": "end", "type": "end"}`}
 	for i := range n {
-		nodes, edges = append(nodes, fmt.Sprintf(`{"id": "n%d", "type": %q, "config": %s}`, i, kind, config)), append(edges, edgesOf(i)...)
+		nodes = append(nodes, fmt.Sprintf(`{"id": "n%d", "type": %q, "config": %s}`, i, kind, config))
 	}
-	s.made++
-	id, err := s.create(ctx, "/api/v1/workflows", fmt.Sprintf(`{"name": "%d", "graph": {"nodes": [%s], "edges": [%s]}}`, s.made, strings.Join(nodes, ","), strings.Join(edges, ",")))
-	if err != nil {
-		return 0, err
+	id, err := c.create(ctx, "/api/v1/workflows", fmt.Sprintf(`{"name": %q, "graph": {"nodes": [%s], "edges": [%s]}}`, rand.Text(), strings.Join(nodes, ","), strings.Join(edges, ",")))
+	w := published{"/api/v1/workflows/" + id, len(nodes)}
+	if err == nil {
+		_, err = c.create(ctx, w.path+"/actions/publish", "")
 	}
-	actions := "/api/v1/workflows/" + id + "/actions/"
-	if _, err := s.create(ctx, actions+"publish", ""); err != nil {
-		return 0, err
+	return w, err
+}
+
+// publishChain has each node lead to the next by a handle.
+func (c *restClient) publishChain(ctx context.Context, n int, kind, handle, config string) (published, error) {
+	edges := []string{edge("start", "", "n0"), edge(fmt.Sprint("n", n-1), handle, "end")}
+	for i := range n - 1 {
+		edges = append(edges, edge(fmt.Sprint("n", i), handle, fmt.Sprint("n", i+1)))
 	}
+	return c.publish(ctx, n, kind, config, edges)
+}
+
+// execute fails unless every node completes.
+func (w published) execute(ctx context.Context, c *restClient) error {
+	answer, err := c.do(ctx, "POST", w.path+"/actions/execute", c.key, `{"inputs": {"n": 1}}`)
+	if done := gjson.GetBytes(answer, `data.node_executions.#(status=="completed")#`).Array(); err == nil && len(done) != w.nodes {
+		err = fmt.Errorf("%d of %d nodes completed: %.500s", len(done), w.nodes, answer)
+	}
+	return err
+}
+
+// time returns the median milliseconds of an execution.
+func (s *workflowSuite) time(ctx context.Context, w published) (float64, error) {
 	var samples []float64
 	for range 1 + cmp.Or(s.rounds, 21) {
 		began := time.Now()
-		answer, err := s.server.do(ctx, "POST", actions+"execute", s.server.key, `{"inputs": {"n": 1}}`)
-		samples = append(samples, inMS(time.Since(began)))
-		if done := gjson.GetBytes(answer, `data.node_executions.#(status=="completed")#`).Array(); err != nil || len(done) != len(nodes) {
-			return 0, cmp.Or(err, fmt.Errorf("%d of %d nodes completed: %.500s", len(done), len(nodes), answer))
+		if err := w.execute(ctx, s.server.restClient); err != nil {
+			return 0, err
 		}
+		samples = append(samples, inMS(time.Since(began)))
 	}
 	return median(samples[1:]), nil // the first warms up
 }
