@@ -52,7 +52,7 @@ func TestScheduledTasks(t *testing.T) {
 		equal(t, "the schedule's session", alice.Do("GET", route, nil).Text("sessionId"), session)
 		page := alice.Do("GET", route+"/history?limit=2", nil)
 		rest := alice.Do("GET", route+"/history?cursor="+page.Text("nextCursor"), nil)
-		equal(t, "the pages", column(page.JSON["history"], "result")+"|"+column(rest.JSON["history"], "result"), "re: greet,re: greet|re: greet")
+		equal(t, "the pages, without the results in the deleted session", column(page.JSON["history"], "result")+"|"+column(rest.JSON["history"], "result"), "re: greet,<nil>|<nil>")
 
 		for _, other := range []chattest.Client{b.User("bob"), chattest.SignIn(t, b.URL, secret, "rival", "alice")} {
 			equal(t, "another's list", column(other.Do("GET", scheduleRoute, nil).JSON["scheduledTasks"], "id"), "")
