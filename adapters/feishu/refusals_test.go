@@ -17,10 +17,10 @@ import (
 // unknownCode is one that the bot has never heard of.
 const unknownCode = 239999
 
-// refuseAll refuses each call of an API whose body has some text.
-func (w *world) refuseAll(api, text string, code int) {
+// refuseSends refuses each message whose request has some text.
+func (w *world) refuseSends(text string, code int) {
 	w.lark.Intercept(func(c feishutest.Call) *feishutest.Refusal {
-		if c.API == api && strings.Contains(c.Body, text) {
+		if c.API == "send" && strings.Contains(c.Body, text) {
 			return &feishutest.Refusal{Status: http.StatusBadRequest, Code: code}
 		}
 		return nil
@@ -30,7 +30,7 @@ func (w *world) refuseAll(api, text string, code int) {
 func TestPromptThatCannotBeRepliedToIsAnswered(t *testing.T) {
 	w := start(t)
 	for _, code := range []int{230019, 230050, 230054, 230071, 230072, 230111} {
-		w.refuseAll("send", "reply_in_thread", code)
+		w.refuseSends("reply_in_thread", code)
 		in := mention(ann, fmt.Sprint(code))
 		in.Thread = "omt_1"
 		w.lark.Say(in)
@@ -40,7 +40,7 @@ func TestPromptThatCannotBeRepliedToIsAnswered(t *testing.T) {
 
 func TestUnknownRefusalOfContent(t *testing.T) {
 	w := start(t)
-	w.refuseAll("send", "tenantKey", unknownCode)
+	w.refuseSends("tenantKey", unknownCode)
 	w.say(ann, "/status", "Feishu cannot show this")
 }
 
@@ -49,7 +49,7 @@ func TestLastingRefusalIsTriedSeldomAndLosesNothing(t *testing.T) {
 	const second = 10 * time.Millisecond
 	w := newWorld(t, feishutest.Config{Second: second})
 	w.serve()
-	w.refuseAll("send", "", unknownCode)
+	w.refuseSends("", unknownCode)
 	w.lark.Say(incoming{From: ann, Text: "/status"})
 	const callsPerAttempt, attempts = 6, 8 // three forms, as a reply and alone
 	chattest.Eventually(t, "many attempts", func() bool { return w.calls("send") >= callsPerAttempt*attempts })
@@ -71,7 +71,7 @@ func TestClosedChatIsGivenUp(t *testing.T) {
 	w := start(t)
 	codes := []int{230002, 230013, 230018, 230029, 230034, 230035, 230038, 230053, 230075, 232009}
 	for i, code := range codes {
-		w.refuseAll("send", "", code)
+		w.refuseSends("", code)
 		w.lark.Say(incoming{From: fmt.Sprint("ou_", code), Text: "/help"})
 		chattest.Eventually(t, fmt.Sprint("the bot to give up at ", code), func() bool { return strings.Count(w.node.Log.String(), "is given up") > i })
 	}
