@@ -8,8 +8,13 @@ import (
 	"github.com/larkpal/larkpal/protocol"
 )
 
-// maxMissedRuns is how many ended runs one catch-up repeats. Beyond it the reader gets a resync.
-const maxMissedRuns = 200
+const (
+	// maxMissedRuns is how many ended runs one catch-up repeats. Beyond it the reader gets a resync.
+	maxMissedRuns = 200
+	// maxResuming is how many returning readers use the archive at once. The others wait in order. If
+	// thousands shared it, they would all run out of time together, come back, and do so again.
+	maxResuming = 32
+)
 
 // catchUp brings a reader to a place in the log without using the log, one run
 // at a time so that it holds little.
@@ -65,6 +70,14 @@ func (c *catchUp) empty() bool { return !c.resuming && c.repeat == "" && len(c.o
 
 // next returns the entries for one more run, perhaps none.
 func (c *catchUp) next(ctx context.Context) (entries []*Entry, done bool, err error) {
+	if seats := c.topic.hub.resuming; c.resuming {
+		select {
+		case seats <- struct{}{}:
+			defer func() { <-seats }()
+		case <-ctx.Done():
+			return nil, false, ctx.Err()
+		}
+	}
 	ctx, cancel := context.WithTimeout(ctx, archiveTimeout)
 	defer cancel()
 	if !c.planned {

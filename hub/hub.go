@@ -45,6 +45,7 @@ type Hub struct {
 	lanes    []*lane
 	repairs  chan *topic
 	presence presenceQueue
+	resuming chan struct{} // holds a token for each returning reader that is being caught up
 
 	mu      sync.RWMutex
 	topics  map[protocol.User]*topic
@@ -62,7 +63,7 @@ func New(ctx context.Context, cfg Config) (*Hub, error) {
 		node: protocol.NewID(protocol.NodePrefix), broker: cfg.Broker, archive: cfg.Archive,
 		interval: cfg.FlushInterval, maxSubscribers: cfg.MaxSubscribers, log: cfg.Log, metrics: newMetrics(cfg.Metrics),
 		repairs: make(chan *topic, repairQueue), presence: presenceQueue{busy: make(chan struct{}, 1)},
-		topics: map[protocol.User]*topic{}, streams: map[string]*Stream{},
+		resuming: make(chan struct{}, maxResuming), topics: map[protocol.User]*topic{}, streams: map[string]*Stream{},
 	}
 	h.ctx, h.stop = context.WithCancel(context.WithoutCancel(ctx))
 	h.broker.Listen(h.node, receiver{h})
