@@ -189,7 +189,10 @@ func (s siege) unreadAnswers() {
 
 func (s siege) frames() {
 	socket := s.mallory.Dial("")
-	for i := 0; i < 20_000 && socket.TrySend("pong", "", nil) == nil; i++ {
+	for range 20_000 {
+		if socket.TrySend("pong", "", nil) != nil {
+			break
+		}
 	}
 	s.wantDismissed(socket, websocket.StatusPolicyViolation)
 }
