@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 )
 
@@ -28,7 +29,8 @@ func benchCapacity(ctx context.Context, opts options, out, progress io.Writer) e
 		return err
 	}
 	opts.duration /= 2
-	table := "\n| | | Tokens/s sustained | p99 delay | CPU per token | Tokens/s not sustained |\n|---|---|---|---|---|---|\n"
+	var table strings.Builder // so that progress does not come between its rows
+	table.WriteString("\n| | | Tokens/s sustained | p99 delay | CPU per token | Tokens/s not sustained |\n|---|---|---|---|---|---|\n")
 	for _, place := range places {
 		for _, server := range servers {
 			t := trial{scenario: opts.streaming(), options: opts, server: server}
@@ -41,10 +43,10 @@ func benchCapacity(ctx context.Context, opts options, out, progress io.Writer) e
 			if tooMany > 0 {
 				above = fmt.Sprint(tooMany * opts.rate)
 			}
-			table += fmt.Sprintf("| %s | %s | %.0f | %.0f ms | %.1f µs | %s |\n", place, server.name, best[tokenRate], best[delayP99], best[cpuTotal], above)
+			fmt.Fprintf(&table, "| %s | %s | %.0f | %.0f ms | %.1f µs | %s |\n", place, server.name, best[tokenRate], best[delayP99], best[cpuTotal], above)
 		}
 	}
-	_, err = io.WriteString(out, table)
+	_, err = io.WriteString(out, table.String())
 	return err
 }
 
