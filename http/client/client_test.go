@@ -255,10 +255,10 @@ func TestMistakesAreReportedAtOnce(t *testing.T) {
 	if limited, _ := errors.AsType[*protocol.Error](fails(good, "more", "")); limited == nil || limited.RetryAfter == 0 {
 		t.Errorf("over the rate limit: %#v", limited)
 	}
-	fails(good, "\xff", "UTF-8")
-	fails(&client.Client{URL: n.URL, Token: "wrong"}, "hi", "token")
-	fails(&client.Client{URL: n.URL, Token: "two\nlines"}, "hi", "token")
-	fails(&client.Client{URL: strings.TrimPrefix(n.URL, "http://")}, "hi", "URL must be")
+	_ = fails(good, "\xff", "UTF-8")
+	_ = fails(&client.Client{URL: n.URL, Token: "wrong"}, "hi", "token")
+	_ = fails(&client.Client{URL: n.URL, Token: "two\nlines"}, "hi", "token")
+	_ = fails(&client.Client{URL: strings.TrimPrefix(n.URL, "http://")}, "hi", "URL must be")
 	n.Stop()
-	fails(good, "hi", "refused")
+	_ = fails(good, "hi", "refused")
 }

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import type { HistoryPage } from "../src/client/wire";
 import { call, LarkPal } from "./larkpal";
 import { lastMessage, serveModel } from "./loopback";
-import { button, exchanges, input, signedInTab, token } from "./tab";
+import { button, exchanges, input, signedInTab } from "./tab";
 
 const MESSAGES = 500;
 const CHARACTERS = 20_000;

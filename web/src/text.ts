@@ -2,6 +2,8 @@ import { problemOf, type Problem } from "./client/problem";
 import { texts } from "./language";
 
 /** The words of the shell and the kit, and those that many pages need. Each area has a text.ts for its own. */
+const noCodes: Partial<Record<number, string>> = {};
+
 export const t = texts(
   {
     newChat: "New chat",
@@ -54,7 +56,7 @@ export const t = texts(
     themes: { system: "System", light: "Light", dark: "Dark" },
     roles: { admin: "Admin", user: "User" },
     /** What a code means, for the errors that the socket and the Chat API give only in English. */
-    codes: {} as Partial<Record<number, string>>,
+    codes: noCodes,
 
     problem: {
       "too-large": "This message is too long to send. The limit is 1 MiB.",

@@ -1,5 +1,7 @@
 import { texts } from "../language";
 
+const chinese: { language: "zh-CN" | "en"; name: string } = { language: "zh-CN", name: "简体中文" };
+
 export const t = texts(
   {
     title: "Sign in to LarkPal",
@@ -10,7 +12,7 @@ export const t = texts(
     signIn: "Sign in",
     signingIn: "Signing in…",
     operator: "Do you run this server? This prints a link that signs you in:",
-    other: { language: "zh-CN" as "zh-CN" | "en", name: "简体中文" },
+    other: chinese,
   },
   {
     title: "登录 LarkPal",
