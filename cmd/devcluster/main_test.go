@@ -24,7 +24,9 @@ func TestChatThroughTheBalancer(t *testing.T) {
 	}
 	printed, out := io.Pipe()
 	c := cluster{Listen: address, binary: filepath.Join(t.TempDir(), "larkpal"), out: out}
-	if output, err := exec.Command("go", "build", "-o", c.binary, "../larkpal").CombinedOutput(); err != nil {
+	build := exec.Command("go", "build", "-trimpath", "-o", c.binary, "../larkpal")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0") // as make builds it, so that nothing is compiled again
+	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
 	ctx, cancel := context.WithCancel(t.Context())

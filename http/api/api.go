@@ -36,7 +36,7 @@ const (
 )
 
 // drainTime is how long the rest of an oversized body is read and dropped.
-const drainTime = time.Second
+const drainTime = 3 * time.Second
 
 // Handle adapts a handler that returns an error instead of writing one.
 func Handle(log *slog.Logger, handler func(http.ResponseWriter, *http.Request) error) http.HandlerFunc {
