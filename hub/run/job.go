@@ -114,7 +114,7 @@ func (m *Manager) answer(j *job) (outcome protocol.Outcome, over bool) {
 		outcome.Reason = protocol.FinishCancelled
 	case err != nil, outcome.Reason == protocol.FinishError:
 		outcome.Reason, outcome.Error, outcome.FailedNode = protocol.FinishError, protocol.Public(err), result.FailedNode
-		m.log.Warn("run failed", "run", j.Run.ID, "request_id", j.Run.Prompt.RequestID, "runtime", m.runtime.Name(), "error", loggable(err, result))
+		m.log.Warn("run failed", "run", j.Run.ID, "request_id", j.Run.Prompt.RequestID, "runtime", m.answerer(j.Run.Prompt.Options), "error", loggable(err, result))
 	default:
 		outcome.Outputs = result.Outputs
 	}
@@ -158,7 +158,7 @@ func (m *Manager) callRuntime(j *job, out *output) (Result, error) {
 	case r := <-done:
 		return r.Result, r.err
 	case <-time.After(stopGrace):
-		m.log.Warn("runtime ignored the request to stop", "run", j.Run.ID, "runtime", m.runtime.Name())
+		m.log.Warn("runtime ignored the request to stop", "run", j.Run.ID, "runtime", m.answerer(j.Run.Prompt.Options))
 		return Result{}, nil
 	}
 }

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/larkpal/larkpal/protocol"
@@ -28,6 +29,11 @@ func (m *Manager) specialist(options protocol.Options) Specialist {
 		}
 	}
 	return nil
+}
+
+// answerer names, for the log, whatever answers a prompt with these options.
+func (m *Manager) answerer(options protocol.Options) string {
+	return cmp.Or(options.Workflow, options.Agent, m.runtime.Name())
 }
 
 // settleAgent gives a prompt that names no agent the one that its conversation had last.
