@@ -28,7 +28,7 @@ export function TextField({ name, label, hint, disabled, value, onChange, rows, 
       <Base.Control
         {...input}
         className={styles.control}
-        data-code={code}
+        data-code={code ? "" : undefined}
         spellCheck={code ? false : undefined}
         autoComplete={input.type === "password" ? "new-password" : "off"}
         render={rows ? <textarea rows={rows} /> : undefined}
