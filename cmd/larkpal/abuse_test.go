@@ -45,6 +45,7 @@ func TestAbuseIsRefusedWhileOthersAreServed(t *testing.T) {
 		"slow bodies":        func(s siege) { s.crowdOut(slowPost("/api/chat/sign-in", "wrong", 100)) },
 		"wrong tokens":       func(s siege) { s.crowdOut(get("/api/chat/sessions", "wrong")) },
 		"a user's slow ones": siege.slowRequests,
+		"dropped requests":   siege.droppedRequests,
 		"large bodies":       siege.largeBodies,
 		"large frames":       siege.largeFrames,
 		"unread answers":     siege.unreadAnswers,
@@ -131,6 +132,29 @@ func (s siege) slowRequests() {
 	})
 	if refusal := s.mallory.Do("GET", "/api/v1/me", nil).WantError(http.StatusTooManyRequests, 10006); !strings.Contains(refusal.Text("message"), strconv.Itoa(maxRequests)) {
 		s.Errorf("the refusal does not name the limit: %v", refusal)
+	}
+}
+
+// droppedRequests has more of a user's requests break off at once than there may be anonymous connections.
+func (s siege) droppedRequests() {
+	var conns []net.Conn
+	for range 3 * maxAnonymous {
+		conn := s.open(strings.Replace(slowPost("/api/chat/sessions", s.mallory.Token, 100), "Host:", "Expect: 100-continue\r\nHost:", 1))
+		if _, err := conn.Read(make([]byte, 64)); err != nil { // the node asks for the body once it knows whose it is
+			s.Fatal(err)
+		}
+		conns = append(conns, conn)
+	}
+	newcomer := s.open("")
+	for _, conn := range conns {
+		_ = conn.(*net.TCPConn).CloseWrite()
+	}
+	for _, conn := range conns {
+		_, _ = io.Copy(io.Discard, conn)
+	}
+	_, _ = io.WriteString(newcomer, get("/healthz", ""))
+	if _, err := newcomer.Read(make([]byte, 64)); err != nil {
+		s.Errorf("a newcomer was pushed out: %v", err)
 	}
 }
 

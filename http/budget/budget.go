@@ -77,7 +77,7 @@ func (b *Budget) Guard(server *http.Server) {
 	}
 	server.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		v := &visit{ResponseWriter: w, claim: Claim{budget: b}, conn: r.Context().Value(connKey{}).(net.Conn)}
-		defer v.end()
+		defer v.end(r.Context())
 		next.ServeHTTP(v, r.WithContext(context.WithValue(r.Context(), visitKey{}, v)))
 	})
 }
@@ -86,7 +86,7 @@ func (b *Budget) track(conn net.Conn, state http.ConnState) {
 	switch state {
 	case http.StateNew:
 		b.mu.Lock()
-		oldest := b.lineUpLocked(conn)
+		oldest := b.lineUpLocked(conn, b.anonymous.PushBack)
 		b.mu.Unlock()
 		hangUp(oldest)
 	case http.StateHijacked, http.StateClosed:
@@ -97,10 +97,10 @@ func (b *Budget) track(conn net.Conn, state http.ConnState) {
 	}
 }
 
-// lineUpLocked makes conn the newest anonymous connection, and returns the one that has to go for it, if any.
-func (b *Budget) lineUpLocked(conn net.Conn) (oldest net.Conn) {
+// lineUpLocked puts conn at one end of the anonymous connections, and returns the one that has to go for it, if any.
+func (b *Budget) lineUpLocked(conn net.Conn, push func(any) *list.Element) (oldest net.Conn) {
 	b.stepOutLocked(conn)
-	b.conns[conn] = b.anonymous.PushBack(conn)
+	b.conns[conn] = push(conn)
 	if b.anonymous.Len() > b.limits.Anonymous {
 		oldest = b.anonymous.Remove(b.anonymous.Front()).(net.Conn)
 		delete(b.conns, oldest)

@@ -86,16 +86,22 @@ func (v *visit) Write(p []byte) (int, error) {
 // Unwrap lets http.ResponseController flush and hijack.
 func (v *visit) Unwrap() http.ResponseWriter { return v.ResponseWriter }
 
-func (v *visit) end() {
+// end lines the connection up again. One that has broken goes first, or a user
+// who drops many requests at once would push out those who have just arrived.
+func (v *visit) end(ctx context.Context) {
 	v.claim.Release()
 	b := v.claim.budget
+	push := b.anonymous.PushBack
+	if ctx.Err() != nil {
+		push = b.anonymous.PushFront
+	}
 	var oldest net.Conn
 	b.mu.Lock()
 	if v.counted {
 		b.requests.add(v.claim.user, -1)
 	}
 	if _, ours := b.conns[v.conn]; ours {
-		oldest = b.lineUpLocked(v.conn)
+		oldest = b.lineUpLocked(v.conn, push)
 	}
 	b.mu.Unlock()
 	hangUp(oldest)
