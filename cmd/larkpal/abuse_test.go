@@ -46,6 +46,7 @@ func TestAbuseIsRefusedWhileOthersAreServed(t *testing.T) {
 		"wrong tokens":       func(s siege) { s.crowdOut(get("/api/chat/sessions", "wrong")) },
 		"a user's slow ones": siege.slowRequests,
 		"dropped requests":   siege.droppedRequests,
+		"a crowd at once":    siege.crowd,
 		"large bodies":       siege.largeBodies,
 		"large frames":       siege.largeFrames,
 		"unread answers":     siege.unreadAnswers,
@@ -101,7 +102,7 @@ func (s siege) metric(name string) float64 {
 // crowdOut opens far more anonymous connections than may be. Those of a user outlast them.
 func (s siege) crowdOut(text string) {
 	socket, stream := s.bob.Dial(""), s.bob.Events("")
-	conns := make([]net.Conn, 5*maxAnonymous)
+	conns := make([]net.Conn, 5*maxAnonymous/2)
 	for i := range conns {
 		conns[i] = s.open(text)
 	}
@@ -116,7 +117,7 @@ func (s siege) crowdOut(text string) {
 			}
 		})
 	}
-	if readers.Wait(); open.Load() > 2*maxAnonymous { // a busy machine may be late in telling of some
+	if readers.Wait(); open.Load() > 3*maxAnonymous/2 { // a busy machine may be late in telling of some
 		s.Errorf("%d anonymous connections are still open", open.Load())
 	}
 	socket.Until("conversation.created")
@@ -132,6 +133,24 @@ func (s siege) slowRequests() {
 	})
 	if refusal := s.mallory.Do("GET", "/api/v1/me", nil).WantError(http.StatusTooManyRequests, 10006); !strings.Contains(refusal.Text("message"), strconv.Itoa(maxRequests)) {
 		s.Errorf("the refusal does not name the limit: %v", refusal)
+	}
+}
+
+// crowd is no abuse: more clients than may be anonymous all connect before any of them speaks.
+func (s siege) crowd() {
+	conns := make([]net.Conn, 3*maxAnonymous/2)
+	for i := range conns {
+		conns[i] = s.open("")
+	}
+	time.Sleep(50 * time.Millisecond) // for the node to accept as many as it will
+	for _, conn := range conns {
+		_, _ = io.WriteString(conn, slowPost("/api/chat/sessions", s.mallory.Token, 100))
+	}
+	for i, conn := range conns {
+		_ = conn.SetReadDeadline(time.Now().Add(5 * time.Millisecond))
+		if _, err := conn.Read(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) {
+			s.Fatalf("client %d of the crowd was turned away: %v", i, err)
+		}
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -16,10 +17,17 @@ import (
 	"github.com/larkpal/larkpal/protocol"
 )
 
+const (
+	// grace is how long a new connection has to show a credential before it can be pushed out.
+	grace = 2 * time.Second
+	// roomPoll is how often a node that is full of such connections looks for room.
+	roomPoll = 2 * time.Millisecond
+)
+
 // Limits are those of one node.
 type Limits struct {
 	// Anonymous bounds the connections that are not serving a request with a good credential.
-	// One more closes the one that has been so for longest.
+	// One more closes the one that has been so for longest, once that has had its grace.
 	Anonymous int
 	// Requests bounds a user's requests under way.
 	Requests int
@@ -33,10 +41,16 @@ type Budget struct {
 
 	mu        sync.Mutex
 	conns     map[net.Conn]*list.Element // the place in anonymous, or nil
-	anonymous list.List                  // of net.Conn, the oldest first
+	anonymous list.List                  // of stranger, the oldest first
 	requests  tally
 	bytes     tally
 	allBytes  int
+}
+
+// stranger is an anonymous connection.
+type stranger struct {
+	net.Conn
+	safeUntil time.Time
 }
 
 // tally has no entry for a user who holds nothing.
@@ -86,9 +100,12 @@ func (b *Budget) track(conn net.Conn, state http.ConnState) {
 	switch state {
 	case http.StateNew:
 		b.mu.Lock()
-		oldest := b.lineUpLocked(conn, b.anonymous.PushBack)
+		b.conns[conn] = b.anonymous.PushBack(stranger{conn, time.Now().Add(grace)})
 		b.mu.Unlock()
-		hangUp(oldest)
+		// This holds up the server's accepting, so a crowd that comes at once waits in the kernel's backlog.
+		for !b.makeRoom() {
+			time.Sleep(roomPoll)
+		}
 	case http.StateHijacked, http.StateClosed:
 		b.mu.Lock()
 		defer b.mu.Unlock()
@@ -97,27 +114,27 @@ func (b *Budget) track(conn net.Conn, state http.ConnState) {
 	}
 }
 
-// lineUpLocked puts conn at one end of the anonymous connections, and returns the one that has to go for it, if any.
-func (b *Budget) lineUpLocked(conn net.Conn, push func(any) *list.Element) (oldest net.Conn) {
-	b.stepOutLocked(conn)
-	b.conns[conn] = push(conn)
-	if b.anonymous.Len() > b.limits.Anonymous {
-		oldest = b.anonymous.Remove(b.anonymous.Front()).(net.Conn)
+// makeRoom closes the oldest anonymous connections that are too many, and reports whether it could.
+func (b *Budget) makeRoom() bool {
+	var closing []net.Conn
+	b.mu.Lock()
+	for b.anonymous.Len() > b.limits.Anonymous && time.Now().After(b.anonymous.Front().Value.(stranger).safeUntil) {
+		oldest := b.anonymous.Remove(b.anonymous.Front()).(stranger).Conn
 		delete(b.conns, oldest)
+		closing = append(closing, oldest)
 	}
-	return oldest
+	fits := b.anonymous.Len() <= b.limits.Anonymous
+	b.mu.Unlock()
+	for _, conn := range closing {
+		conn.Close()
+	}
+	return fits
 }
 
 func (b *Budget) stepOutLocked(conn net.Conn) {
 	if place := b.conns[conn]; place != nil {
 		b.anonymous.Remove(place)
 		b.conns[conn] = nil
-	}
-}
-
-func hangUp(conn net.Conn) {
-	if conn != nil {
-		conn.Close()
 	}
 }
 

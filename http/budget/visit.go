@@ -77,7 +77,7 @@ func (v *visit) Write(p []byte) (int, error) {
 	v.claim.Release()
 	defer v.claim.Release()
 	if err := v.claim.grow(len(p)); err != nil {
-		hangUp(v.conn)
+		v.conn.Close()
 		return 0, err
 	}
 	return v.ResponseWriter.Write(p)
@@ -87,7 +87,7 @@ func (v *visit) Write(p []byte) (int, error) {
 func (v *visit) Unwrap() http.ResponseWriter { return v.ResponseWriter }
 
 // end lines the connection up again. One that has broken goes first, or a user
-// who drops many requests at once would push out those who have just arrived.
+// who drops many requests at once would push out those of others.
 func (v *visit) end(ctx context.Context) {
 	v.claim.Release()
 	b := v.claim.budget
@@ -95,14 +95,14 @@ func (v *visit) end(ctx context.Context) {
 	if ctx.Err() != nil {
 		push = b.anonymous.PushFront
 	}
-	var oldest net.Conn
 	b.mu.Lock()
 	if v.counted {
 		b.requests.add(v.claim.user, -1)
 	}
 	if _, ours := b.conns[v.conn]; ours {
-		oldest = b.lineUpLocked(v.conn, push)
+		b.stepOutLocked(v.conn)
+		b.conns[v.conn] = push(stranger{Conn: v.conn})
 	}
 	b.mu.Unlock()
-	hangUp(oldest)
+	b.makeRoom()
 }
