@@ -286,3 +286,13 @@ func TestClaudeKeepsProcessesForOtherUsers(t *testing.T) {
 	equal(t, "another user's run", c.User("bob").Ask("", "hi").Until("done").Text("status"), "completed")
 	equal(t, "her second run, meanwhile", c.alice.History(second.Session())[1].Status, "running")
 }
+
+func TestDoctorExaminesClaude(t *testing.T) {
+	t.Parallel()
+	c := newClaudeChat(t)
+	found := map[string]larkpal.Finding{}
+	larkpal.Doctor(t.Context(), c.Config, func(f larkpal.Finding) { found[f.Subject] = f })
+	must(t, found["Runtime"].Fault)
+	equal(t, "the runtime", found["Runtime"].Found, "claude-code")
+	equal(t, "the running server's answer", c.say("hi", claudetest.Say("still here")).Content, "still here")
+}

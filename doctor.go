@@ -77,7 +77,7 @@ func (s *Server) examineRuntime(ctx context.Context, cfg *Config) Finding {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	f := Finding{Subject: "Runtime"}
-	if f.Fault = s.openOwnModel(cfg); f.Fault != nil {
+	if f.Fault = errors.Join(s.confine(ctx, cfg), s.openOwnModel(cfg)); f.Fault != nil {
 		return f
 	}
 	runtime, err := s.newRuntime(ctx, cfg)
