@@ -17,12 +17,6 @@ type APIConfig struct {
 	RateLimits string `env:"LARKPAL_RATE_LIMITS"`
 }
 
-type accessParts struct {
-	counter limit.Counter // nil without Redis
-	limits  *limit.Limiter
-	live    *live.Feed
-}
-
 func (s *Server) startAPI(_ context.Context, cfg *Config) error {
 	rates, err := limit.ParseRates(cfg.RateLimits)
 	if err != nil {
@@ -31,14 +25,14 @@ func (s *Server) startAPI(_ context.Context, cfg *Config) error {
 	s.limits = limit.New(rates, s.counter)
 	s.streams = sse.New(sse.Config{Hub: s.hub, PingInterval: cfg.PingInterval, Log: s.log, Metrics: s.metrics})
 	s.v1 = v1.New(v1.Config{Auth: s.auth, Limits: s.limits, Streams: s.streams, Log: s.log})
-	s.catalog, err = catalog.New(s.store, s.secrets.encryption)
-	return err
+	s.catalog = catalog.New(s.store, s.secrets.cipher)
+	return nil
 }
 
 func (s *Server) gate() gateway.Gate { return gateway.Gate{Auth: s.auth, Limits: s.limits, Log: s.log} }
 
-// serveAccess adds API keys, conversations and the dashboard.
-func (s *Server) serveAccess(context.Context, *Config) error {
+// serveRuns adds the rest of /api/v1, now that there are runs.
+func (s *Server) serveRuns(context.Context, *Config) error {
 	s.live = live.New(live.Config{Hub: s.hub, Runs: s.runs, Store: s.store, Log: s.log})
 	s.onClose(s.live.Close)
 	runtime, model := s.runs.Runtime()
@@ -46,5 +40,7 @@ func (s *Server) serveAccess(context.Context, *Config) error {
 	s.v1.AddMe(s.hub.Node(), runtime, model)
 	s.v1.AddConversations(s.runs, s.store)
 	s.v1.AddLive(s.live)
+	s.v1.AddChat(s.runs)
+	s.v1.AddExecutions(s.workflows, s.runs)
 	return nil
 }

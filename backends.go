@@ -1,28 +1,16 @@
 package larkpal
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/larkpal/larkpal/adapters/redis"
 	"github.com/larkpal/larkpal/hub"
 	"github.com/larkpal/larkpal/store"
 )
-
-func (c *Config) sqliteFile() string { return filepath.Join(c.Workspace, "larkpal.db") }
-
-func (c *Config) sessionsDir() string { return filepath.Join(c.Workspace, ".sessions") }
-
-func (c *Config) chatsDir() string { return filepath.Join(c.Workspace, ".chats") }
-
-func (c *Config) scratchDir() string {
-	return cmp.Or(c.CompletionDir, filepath.Join(c.Workspace, ".completions"))
-}
 
 func (c *Config) openStore(ctx context.Context) (*store.Store, error) {
 	if c.DatabaseURL != "" {

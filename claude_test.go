@@ -296,3 +296,10 @@ func TestDoctorExaminesClaude(t *testing.T) {
 	equal(t, "the runtime", found["Runtime"].Found, "claude-code")
 	equal(t, "the running server's answer", c.say("hi", claudetest.Say("still here")).Content, "still here")
 }
+
+func TestClaudeAsksForToolsListedWithSpaces(t *testing.T) {
+	t.Parallel()
+	c := newClaudeChat(t, "LARKPAL_CC_APPROVE_TOOLS", "Write Bash")
+	c.model.Will(claudetest.Use("Bash", object{"command": "touch ran"}))
+	c.alice.Ask(c.session, "go").Until("approval")
+}

@@ -121,12 +121,8 @@ func LoadConfig(vars map[string]string) (Config, error) {
 }
 
 func (c *Config) check() error {
-	var errs []error
-	require := func(ok bool, message string) {
-		if !ok {
-			errs = append(errs, errors.New(message))
-		}
-	}
+	var errs faults
+	require := errs.require
 	require(c.Workspace != "", "LARKPAL_WORKSPACE must name a folder")
 	require(c.RedisURL == "" || c.DatabaseURL != "", "LARKPAL_REDIS_URL needs LARKPAL_DATABASE_URL: nodes that each have a SQLite file of their own would not share conversations")
 	require(c.TokenLife >= time.Second, "LARKPAL_TOKEN_LIFE must be 1s or more")

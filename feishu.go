@@ -31,10 +31,10 @@ type FeishuConfig struct {
 	LarkVerificationToken string `env:"LARK_VERIFICATION_TOKEN"`
 	LarkEncryptKey        string `env:"LARK_ENCRYPT_KEY"`
 
-	LarkAdmins         []string `env:"LARK_ADMINS"`
-	LarkAllowedUsers   []string `env:"LARK_ALLOWED_USERS"`
-	LarkAllowedChats   []string `env:"LARK_ALLOWED_CHATS"`
-	LarkAllowedTenants []string `env:"LARK_ALLOWED_TENANTS"`
+	LarkAdmins         string `env:"LARK_ADMINS"`
+	LarkAllowedUsers   string `env:"LARK_ALLOWED_USERS"`
+	LarkAllowedChats   string `env:"LARK_ALLOWED_CHATS"`
+	LarkAllowedTenants string `env:"LARK_ALLOWED_TENANTS"`
 
 	// LarkTiming is for tests against a Feishu whose time runs faster.
 	LarkTiming feishu.Timing `env:"-"`
@@ -47,7 +47,8 @@ func (c *Config) feishuSettings() (feishu.Settings, error) {
 		App:     rest.App{ID: c.LarkAppID, Secret: c.LarkAppSecret},
 		Webhook: c.LarkEventMode == "webhook", VerificationToken: c.LarkVerificationToken, EncryptKey: c.LarkEncryptKey,
 		Access: feishu.Access{
-			Tenants: agentList(c.LarkAllowedTenants), Users: agentList(c.LarkAllowedUsers), Groups: agentList(c.LarkAllowedChats), Admins: agentList(c.LarkAdmins),
+			Tenants: splitSetting(c.LarkAllowedTenants, commaOrSpace), Users: splitSetting(c.LarkAllowedUsers, commaOrSpace),
+			Groups: splitSetting(c.LarkAllowedChats, commaOrSpace), Admins: splitSetting(c.LarkAdmins, commaOrSpace),
 		},
 		Language: locale.English, ConsoleURL: c.URL(), Timing: c.LarkTiming,
 	}
@@ -63,12 +64,8 @@ func (c *Config) feishuSettings() (feishu.Settings, error) {
 		s.Language = locale.Language(c.LarkLanguage)
 	}
 
-	var errs []error
-	require := func(ok bool, message string) {
-		if !ok {
-			errs = append(errs, errors.New(message))
-		}
-	}
+	var errs faults
+	require := errs.require
 	// An id of another kind would match nobody, in silence.
 	allBegin := func(ids []string, prefix string) bool {
 		return !slices.ContainsFunc(ids, func(id string) bool { return !strings.HasPrefix(id, prefix) })

@@ -33,11 +33,8 @@ func (c *KitConfig) plugins() []string {
 	return splitSetting(c.Plugins, ","+string(os.PathListSeparator))
 }
 
-func (s *Server) startKits(_ context.Context, cfg *Config) error {
-	vault, err := kit.NewVault(s.store, s.secrets.encryption)
-	if err != nil {
-		return err
-	}
+func (s *Server) startKits(_ context.Context, cfg *Config) (err error) {
+	vault := kit.NewVault(s.store, s.secrets.cipher)
 	parts := kit.Config{
 		Home: cfg.Home, Workspace: cfg.Workspace, UsersTenants: splitSetting(cmp.Or(cfg.UsersTenants, auth.Operator.TenantKey), ","),
 		Plugins: cfg.plugins(), Skills: s.store, Vault: vault, Log: s.log,
@@ -102,15 +99,4 @@ func (c *KitConfig) scenarioSettings() (settings scenarioSettings, source string
 		err = errors.New(`it must be JSON such as {"type":"http","baseURL":"https://…"}, whose other fields can be dirs and headers`)
 	}
 	return settings, "LARKPAL_AGENT_SCENARIO_PROVIDER_CONFIG", err
-}
-
-// splitSetting returns the items of a list, which any of the separators may part.
-func splitSetting(list, separators string) []string {
-	var items []string
-	for item := range strings.FieldsFuncSeq(list, func(r rune) bool { return strings.ContainsRune(separators, r) }) {
-		if item = strings.TrimSpace(item); item != "" {
-			items = append(items, item)
-		}
-	}
-	return items
 }

@@ -18,8 +18,6 @@ type KnowledgeConfig struct {
 	KnowledgeCacheMB int `env:"LARKPAL_KNOWLEDGE_CACHE_MB" envDefault:"1024"`
 }
 
-type knowledgeParts struct{ knowledge *knowledge.Service }
-
 func (s *Server) startKnowledge(_ context.Context, cfg *Config) error {
 	if cfg.IndexConcurrency < 0 || cfg.KnowledgeCacheMB < 0 {
 		return errors.New("LARKPAL_INDEX_CONCURRENCY and LARKPAL_KNOWLEDGE_CACHE_MB must not be negative")

@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -18,6 +17,7 @@ import (
 
 	"github.com/larkpal/larkpal/adapters/egress"
 	"github.com/larkpal/larkpal/adapters/feishu"
+	"github.com/larkpal/larkpal/adapters/openai"
 	"github.com/larkpal/larkpal/adapters/sandbox"
 	routes "github.com/larkpal/larkpal/http"
 	"github.com/larkpal/larkpal/http/api"
@@ -29,8 +29,14 @@ import (
 	v1 "github.com/larkpal/larkpal/http/v1"
 	"github.com/larkpal/larkpal/http/ws"
 	"github.com/larkpal/larkpal/hub"
+	"github.com/larkpal/larkpal/hub/agent/profile"
 	"github.com/larkpal/larkpal/hub/catalog"
+	"github.com/larkpal/larkpal/hub/knowledge"
+	"github.com/larkpal/larkpal/hub/live"
+	"github.com/larkpal/larkpal/hub/model"
 	"github.com/larkpal/larkpal/hub/run"
+	"github.com/larkpal/larkpal/hub/tool/registry"
+	"github.com/larkpal/larkpal/hub/workflow"
 	"github.com/larkpal/larkpal/protocol"
 	"github.com/larkpal/larkpal/store"
 	"github.com/larkpal/larkpal/web"
@@ -55,25 +61,27 @@ type Server struct {
 	secrets   secrets
 	store     *store.Store
 	hub       *hub.Hub
+	counter   limit.Counter // nil without Redis
 	auth      *auth.Authority
 	egress    *egress.Clients
 	sandbox   func() (*sandbox.Sandbox, error)
+	limits    *limit.Limiter
 	streams   *sse.Server
 	v1        *v1.API
 	catalog   *catalog.Catalog
 	outfitter run.Outfitter
-	accessParts
-	modelParts
-	knowledgeParts
-	toolParts
-	agentParts
-	workflowParts
-	specialists []run.Specialist
-	runs        *run.Manager
-	bot         *feishu.Bot // nil while it is off
-	apis        []func(*mux.Router)
-	sockets     *ws.Server
-	http        *http.Server
+	ownModel  *openai.Client // the environment's, if it has one
+	models    *model.Registry
+	knowledge *knowledge.Service
+	tools     *registry.Registry
+	agents    *profile.Agents
+	workflows *workflow.Workflows
+	runs      *run.Manager
+	live      *live.Feed
+	bot       *feishu.Bot // nil while it is off
+	apis      []func(*mux.Router)
+	sockets   *ws.Server
+	http      *http.Server
 }
 
 // New opens the database and starts the hub, which at once takes up prompts that
@@ -97,7 +105,7 @@ func (s *Server) wire(ctx context.Context, cfg *Config) (err error) {
 	for _, start := range []func(context.Context, *Config) error{
 		s.startHub, s.join, s.startAuth, s.confine, s.startAPI, s.startKits,
 		s.startModels, s.startKnowledge, s.startTools, s.startAgents, s.startWorkflows,
-		s.startRuns, s.startTasks, s.serveAccess, s.serveChat, s.serveWorkflows, s.startFeishu,
+		s.startRuns, s.startTasks, s.serveRuns, s.startFeishu,
 	} {
 		if err := start(ctx, cfg); err != nil {
 			return err
@@ -144,7 +152,8 @@ func (s *Server) startRuns(ctx context.Context, cfg *Config) error {
 		return err
 	}
 	s.runs = run.New(run.Config{
-		Hub: s.hub, Store: s.store, Runtime: runtime, Specialists: s.specialists, Outfitter: s.outfitter, Log: s.log, Metrics: s.metrics,
+		Hub: s.hub, Store: s.store, Runtime: runtime, Specialists: []run.Specialist{s.agents, s.workflows}, Outfitter: s.outfitter,
+		Log: s.log, Metrics: s.metrics,
 		SessionsDir: cfg.sessionsDir(), ChatsDir: cfg.chatsDir(), ScratchDir: cfg.scratchDir(),
 	})
 	// Serve has usually done this already, with a grace period.
@@ -212,14 +221,4 @@ func (s *Server) ready(ctx context.Context) error {
 	defer cancel()
 	_, err := s.store.Now(ctx)
 	return err
-}
-
-func (s *Server) onClose(release func() error) { s.closers = append(s.closers, release) }
-
-func (s *Server) close() error {
-	var errs []error
-	for _, release := range slices.Backward(s.closers) {
-		errs = append(errs, release())
-	}
-	return errors.Join(errs...)
 }

@@ -11,16 +11,11 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/larkpal/larkpal/hub"
 	"github.com/larkpal/larkpal/store"
 )
 
-const (
-	// memberLife is how long a node that has died still counts as running.
-	memberLife = 10 * time.Second
-	// choreTimeout bounds one round of a node's periodic work on the database.
-	choreTimeout = 3 * time.Second
-)
+// memberLife is how long a node that has died still counts as running.
+const memberLife = 10 * time.Second
 
 // join enters the node among the users of its database, unless it would
 // disagree with one that is running. Only running nodes count, so secrets can be
@@ -67,19 +62,4 @@ func (s *Server) join(ctx context.Context, cfg *Config) error {
 	}
 	s.every(memberLife/3, renew)
 	return nil
-}
-
-// every does a chore on the database at each interval, until the server closes.
-func (s *Server) every(interval time.Duration, chore func(context.Context) error) {
-	ctx, stop := context.WithCancel(context.Background())
-	stopped := make(chan struct{})
-	go func() {
-		defer close(stopped)
-		hub.Chore{Do: chore, Interval: interval, Timeout: choreTimeout, Failure: "upkeep of the database failed"}.Repeat(ctx, s.log)
-	}()
-	s.onClose(func() error {
-		stop()
-		<-stopped
-		return nil
-	})
 }

@@ -10,11 +10,6 @@ import (
 	"github.com/larkpal/larkpal/hub/model"
 )
 
-type modelParts struct {
-	ownModel *openai.Client // the environment's, if it has one
-	models   *model.Registry
-}
-
 func (s *Server) openOwnModel(cfg *Config) (err error) {
 	if cfg.AgentBaseURL == "" || cfg.AgentModel == "" {
 		return nil

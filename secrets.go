@@ -2,6 +2,8 @@ package larkpal
 
 import (
 	"cmp"
+	"crypto/aes"
+	"crypto/cipher"
 	"crypto/rand"
 	"encoding/base64"
 	"encoding/hex"
@@ -22,6 +24,7 @@ const (
 type secrets struct {
 	api, signing string
 	encryption   []byte
+	cipher       cipher.AEAD // AES-GCM under that key, which makes its own nonces
 }
 
 // secretSource is a variable, and the file in the workspace that stands in while it is not given.
@@ -56,7 +59,12 @@ func (c *Config) secrets() (secrets, error) {
 	if err != nil || len(encryption) != keyBytes {
 		return secrets{}, fmt.Errorf("LARKPAL_ENCRYPTION_KEY must be %d bytes in hex or base64", keyBytes)
 	}
-	return secrets{api: api, signing: cmp.Or(c.JWTSecret, api), encryption: encryption}, nil
+	block, err := aes.NewCipher(encryption)
+	if err != nil {
+		return secrets{}, err
+	}
+	gcm, err := cipher.NewGCMWithRandomNonce(block)
+	return secrets{api: api, signing: cmp.Or(c.JWTSecret, api), encryption: encryption, cipher: gcm}, err
 }
 
 // secret returns the given value, or else the workspace's, which it makes the first time.

@@ -21,25 +21,18 @@ type TaskConfig struct {
 	ScheduleMinInterval time.Duration `env:"LARKPAL_SCHEDULE_MIN_INTERVAL" envDefault:"5m"`
 }
 
-func (c *TaskConfig) taskLimits() (limits task.Limits, err error) {
-	switch {
-	case c.TaskConcurrency < 1:
-		err = errors.New("LARKPAL_TASK_CONCURRENCY must be 1 or more")
-	case c.MaxOpenTasks < 1:
-		err = errors.New("LARKPAL_MAX_OPEN_TASKS must be 1 or more")
-	case c.TaskTimeout < time.Second:
-		err = errors.New("LARKPAL_TASK_TIMEOUT must be 1s or more")
-	case c.TaskRetention < time.Second:
-		err = errors.New("LARKPAL_TASK_RETENTION must be 1s or more")
-	case c.MaxUserSchedules < 0:
-		err = errors.New("LARKPAL_MAX_USER_SCHEDULES must not be negative")
-	case c.ScheduleMinInterval < time.Second:
-		err = errors.New("LARKPAL_SCHEDULE_MIN_INTERVAL must be 1s or more")
-	}
+func (c *TaskConfig) taskLimits() (task.Limits, error) {
+	var errs faults
+	errs.require(c.TaskConcurrency >= 1, "LARKPAL_TASK_CONCURRENCY must be 1 or more")
+	errs.require(c.MaxOpenTasks >= 1, "LARKPAL_MAX_OPEN_TASKS must be 1 or more")
+	errs.require(c.TaskTimeout >= time.Second, "LARKPAL_TASK_TIMEOUT must be 1s or more")
+	errs.require(c.TaskRetention >= time.Second, "LARKPAL_TASK_RETENTION must be 1s or more")
+	errs.require(c.MaxUserSchedules >= 0, "LARKPAL_MAX_USER_SCHEDULES must not be negative")
+	errs.require(c.ScheduleMinInterval >= time.Second, "LARKPAL_SCHEDULE_MIN_INTERVAL must be 1s or more")
 	return task.Limits{
 		Running: c.TaskConcurrency, Open: c.MaxOpenTasks, Timeout: c.TaskTimeout, Retention: c.TaskRetention,
 		Schedules: c.MaxUserSchedules, MinFiringGap: c.ScheduleMinInterval,
-	}, err
+	}, errors.Join(errs...)
 }
 
 func (s *Server) startTasks(_ context.Context, cfg *Config) error {

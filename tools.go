@@ -28,8 +28,6 @@ type ToolConfig struct {
 	MCPIdleTimeout time.Duration  `env:"LARKPAL_MCP_IDLE_TIMEOUT" envDefault:"10m"`
 }
 
-type toolParts struct{ tools *registry.Registry }
-
 func (s *Server) startTools(_ context.Context, cfg *Config) (err error) {
 	var searxng *url.URL
 	if cfg.SearXNGURL != "" {

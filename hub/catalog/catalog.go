@@ -6,6 +6,7 @@
 package catalog
 
 import (
+	"crypto/cipher"
 	"time"
 
 	"github.com/larkpal/larkpal/protocol"
@@ -73,3 +74,12 @@ type Entry[T Spec, S any] struct {
 
 // Missing returns the error for an id that the caller has no resource of this kind under.
 func (k *Kind) Missing() *protocol.Error { return protocol.Errorf(k.NotFound, "no such %v", k.Noun) }
+
+// Catalog is what all collections share.
+type Catalog struct {
+	store Store
+	aead  cipher.AEAD
+}
+
+// New returns a catalog that encrypts secrets with aead, which must make its own nonces.
+func New(store Store, aead cipher.AEAD) *Catalog { return &Catalog{store, aead} }

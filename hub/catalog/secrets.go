@@ -1,8 +1,6 @@
 package catalog
 
 import (
-	"crypto/aes"
-	"crypto/cipher"
 	"encoding/json"
 
 	"github.com/larkpal/larkpal/protocol"
@@ -15,22 +13,6 @@ const Masked = "********"
 type Secretive interface {
 	// MapSecrets replaces each secret with what replace returns. field is its path, such as config.api_key.
 	MapSecrets(replace func(field, value string) string)
-}
-
-// Catalog is what all collections share.
-type Catalog struct {
-	store Store
-	aead  cipher.AEAD
-}
-
-// New returns a catalog that encrypts secrets with AES-GCM under key.
-func New(store Store, key []byte) (*Catalog, error) {
-	block, err := aes.NewCipher(key)
-	if err != nil {
-		return nil, err
-	}
-	aead, err := cipher.NewGCMWithRandomNonce(block)
-	return &Catalog{store, aead}, err
 }
 
 // seal moves a spec's secrets into a ciphertext, which is of no use under another id.

@@ -2,6 +2,8 @@ package kit_test
 
 import (
 	"bytes"
+	"crypto/aes"
+	"crypto/cipher"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -37,8 +39,11 @@ func newFixture(t testing.TB) fixture {
 	db, err := store.OpenSQLite(t.Context(), filepath.Join(home, "test.db"))
 	check(t, err)
 	t.Cleanup(func() { db.Close() })
-	vault, err := kit.NewVault(db, make([]byte, 32))
+	block, err := aes.NewCipher(make([]byte, 32))
 	check(t, err)
+	gcm, err := cipher.NewGCMWithRandomNonce(block)
+	check(t, err)
+	vault := kit.NewVault(db, gcm)
 	outfitter, err := kit.New(kit.Config{Home: home, Workspace: home, Skills: db, Vault: vault, Log: slog.New(slog.DiscardHandler)})
 	check(t, err)
 	return fixture{outfitter, db, vault, home}

@@ -2,7 +2,6 @@ package kit
 
 import (
 	"context"
-	"crypto/aes"
 	"crypto/cipher"
 	"fmt"
 	"maps"
@@ -38,15 +37,8 @@ type Vault struct {
 	aead  cipher.AEAD
 }
 
-// NewVault returns a vault that encrypts with AES-GCM under key.
-func NewVault(store CredentialStore, key []byte) (*Vault, error) {
-	block, err := aes.NewCipher(key)
-	if err != nil {
-		return nil, err
-	}
-	aead, err := cipher.NewGCMWithRandomNonce(block)
-	return &Vault{store, aead}, err
-}
+// NewVault returns a vault that encrypts with aead, which must make its own nonces.
+func NewVault(store CredentialStore, aead cipher.AEAD) *Vault { return &Vault{store, aead} }
 
 // Set adds or replaces a credential. Space around the value is dropped.
 func (v *Vault) Set(ctx context.Context, user protocol.User, name, value string) error {

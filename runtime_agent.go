@@ -3,8 +3,6 @@ package larkpal
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/larkpal/larkpal/adapters/mcp"
@@ -18,10 +16,10 @@ type AgentConfig struct {
 	AgentBaseURL         string        `env:"LARKPAL_AGENT_LLM_BASE_URL"`
 	AgentAPIKey          string        `env:"LARKPAL_AGENT_LLM_API_KEY"`
 	AgentModel           string        `env:"LARKPAL_AGENT_LLM_MODEL"`
-	AgentOtherModels     []string      `env:"LARKPAL_AGENT_OTHER_MODELS"`
+	AgentOtherModels     string        `env:"LARKPAL_AGENT_OTHER_MODELS"`
 	AgentMaxTurns        uint16        `env:"LARKPAL_AGENT_MAX_TURNS"`
 	AgentMCPServerURL    string        `env:"LARKPAL_AGENT_MCP_SERVER_URL"`
-	AgentApproveTools    []string      `env:"LARKPAL_AGENT_APPROVE_TOOLS"`
+	AgentApproveTools    string        `env:"LARKPAL_AGENT_APPROVE_TOOLS"`
 	AgentAskUser         bool          `env:"LARKPAL_AGENT_ASK_USER"`
 	AgentContextTokens   uint32        `env:"LARKPAL_AGENT_CONTEXT_TOKENS"`
 	AgentReasoningReplay string        `env:"LARKPAL_AGENT_REASONING_REPLAY"`
@@ -32,16 +30,13 @@ func (s *Server) newAgent(cfg *Config) (run.Runtime, error) {
 	if s.ownModel == nil {
 		return nil, errors.New("larkpal-agent needs LARKPAL_AGENT_LLM_BASE_URL and LARKPAL_AGENT_LLM_MODEL")
 	}
-	approve := tool.Patterns(agentList(cfg.AgentApproveTools))
+	approve := tool.Patterns(splitSetting(cfg.AgentApproveTools, commaOrSpace))
 	if err := approve.Check(); err != nil {
 		return nil, fmt.Errorf("LARKPAL_AGENT_APPROVE_TOOLS: %w", err)
 	}
 	loop := agent.Config{
-		Model: s.ownModel, OtherModels: agentList(cfg.AgentOtherModels), ApproveTools: approve, AskUser: cfg.AgentAskUser,
-		MaxTurns: int(cfg.AgentMaxTurns), ContextTokens: int(cfg.AgentContextTokens), Log: s.log,
-	}
-	if cfg.Home != "" {
-		loop.SystemPromptFile = filepath.Join(cfg.Home, ".claude", "CLAUDE.md")
+		Model: s.ownModel, OtherModels: splitSetting(cfg.AgentOtherModels, commaOrSpace), ApproveTools: approve, AskUser: cfg.AgentAskUser,
+		MaxTurns: int(cfg.AgentMaxTurns), ContextTokens: int(cfg.AgentContextTokens), SystemPromptFile: cfg.personaFile(), Log: s.log,
 	}
 	if cfg.AgentMCPServerURL != "" {
 		tools, err := mcp.New(cfg.AgentMCPServerURL, s.log)
@@ -53,6 +48,3 @@ func (s *Server) newAgent(cfg *Config) (run.Runtime, error) {
 	}
 	return agent.New(loop), nil
 }
-
-// agentList drops the spaces around a list's commas, and its empty items.
-func agentList(items []string) []string { return strings.Fields(strings.Join(items, " ")) }

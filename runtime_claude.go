@@ -41,10 +41,7 @@ func (s *Server) newClaude(ctx context.Context, cfg *Config) (run.Runtime, error
 	if err != nil {
 		return nil, err
 	}
-	settings.Log, settings.StateDir = s.log, filepath.Join(cfg.Workspace, ".claude-code")
-	if cfg.Home != "" {
-		settings.PersonaFile = filepath.Join(cfg.Home, ".claude", "CLAUDE.md")
-	}
+	settings.Log, settings.StateDir, settings.PersonaFile = s.log, filepath.Join(cfg.Workspace, ".claude-code"), cfg.personaFile()
 	if settings.Sandbox, err = s.sandbox(); err != nil {
 		return nil, err
 	}
@@ -58,17 +55,13 @@ func (s *Server) newClaude(ctx context.Context, cfg *Config) (run.Runtime, error
 func (c *ClaudeConfig) claudeSettings() (claudecode.Config, error) {
 	s := claudecode.Config{
 		Path: c.ClaudePath, APIKey: c.AnthropicAPIKey,
-		Model: c.ClaudeModel, Models: splitSetting(c.ClaudeModels, ","), MaxTurns: int(c.ClaudeMaxTurns), MaxBudgetUSD: c.ClaudeMaxBudget,
+		Model: c.ClaudeModel, Models: splitSetting(c.ClaudeModels, commaOrSpace), MaxTurns: int(c.ClaudeMaxTurns), MaxBudgetUSD: c.ClaudeMaxBudget,
 		MaxProcesses: int(c.ClaudeMaxProcesses),
 		IdleTimeout:  time.Duration(c.ClaudeIdleSeconds) * time.Second, Watchdog: time.Duration(c.ClaudeWatchdogSeconds) * time.Second,
-		Ask: splitSetting(c.ClaudeApproveTools, ","), ShellNetwork: c.ClaudeShellNetwork,
+		Ask: splitSetting(c.ClaudeApproveTools, commaOrSpace), ShellNetwork: c.ClaudeShellNetwork,
 	}
-	var errs []error
-	require := func(ok bool, message string) {
-		if !ok {
-			errs = append(errs, errors.New(message))
-		}
-	}
+	var errs faults
+	require := errs.require
 	s.BaseURL, _ = url.Parse(c.AnthropicBaseURL)
 	require(s.APIKey != "", "the claude-code runtime needs ANTHROPIC_API_KEY")
 	require(s.BaseURL != nil && s.BaseURL.Host != "" && (s.BaseURL.Scheme == "http" || s.BaseURL.Scheme == "https"),
