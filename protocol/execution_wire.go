@@ -3,7 +3,6 @@ package protocol
 import (
 	"encoding/json"
 	"slices"
-	"time"
 )
 
 // encodeExecution writes an event of an execution. The Chat API has none, and the other dialects share names and data.
@@ -183,7 +182,7 @@ func newExecutionFailure(o *Outcome) *ExecutionFailure {
 	if o.Error == nil {
 		return nil
 	}
-	return &ExecutionFailure{o.Error.Code, o.Error.Message, orNull(o.FailedNode)}
+	return &ExecutionFailure{o.Error.Code, o.Error.Message, OrNull(o.FailedNode)}
 }
 
 // ExecutionApproval is an [Approval] of an execution as clients see it.
@@ -206,11 +205,4 @@ func orNoFields[T ~string | ~[]byte](object T) json.RawMessage {
 		return json.RawMessage("{}")
 	}
 	return json.RawMessage(object)
-}
-
-func timeOrNull(t time.Time) *string {
-	if t.IsZero() {
-		return nil
-	}
-	return new(WireTime(t))
 }

@@ -14,7 +14,7 @@ type GatewaySession struct {
 
 // NewGatewaySession converts a conversation.
 func NewGatewaySession(c *Conversation) GatewaySession {
-	return GatewaySession{c.ID, c.Title, WireTime(c.CreatedAt), WireTime(c.UpdatedAt), orNull(c.ActiveRun), c.Agent}
+	return GatewaySession{c.ID, c.Title, WireTime(c.CreatedAt), WireTime(c.UpdatedAt), OrNull(c.ActiveRun), c.Agent}
 }
 
 // GatewayMessage is a prompt or an answer as the Chat API shows it.

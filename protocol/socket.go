@@ -250,5 +250,5 @@ type socketConversation struct {
 }
 
 func newSocketConversation(c *Conversation) socketConversation {
-	return socketConversation{c.ID, c.Title, WireTime(c.CreatedAt), WireTime(c.UpdatedAt), orNull(c.ActiveRun), orNull(c.Agent)}
+	return socketConversation{c.ID, c.Title, WireTime(c.CreatedAt), WireTime(c.UpdatedAt), OrNull(c.ActiveRun), OrNull(c.Agent)}
 }

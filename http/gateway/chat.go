@@ -92,7 +92,7 @@ func (g *Gateway) cancel(w http.ResponseWriter, r *http.Request, caller auth.Cal
 	if err != nil {
 		return err
 	}
-	api.WriteJSON(w, http.StatusOK, map[string]any{"cancelled": stopped != "", "runId": orNull(stopped)})
+	api.WriteJSON(w, http.StatusOK, map[string]any{"cancelled": stopped != "", "runId": protocol.OrNull(stopped)})
 	return nil
 }
 

@@ -170,16 +170,16 @@ func (a *TaskAPI) scheduleHistory(w http.ResponseWriter, r *http.Request, caller
 	if len(page) > limit {
 		page, next = page[:limit], page[limit-1].ID
 	}
-	api.WriteJSON(w, http.StatusOK, map[string]any{"history": viewTasks(page), "nextCursor": orNull(next)})
+	api.WriteJSON(w, http.StatusOK, map[string]any{"history": viewTasks(page), "nextCursor": protocol.OrNull(next)})
 	return nil
 }
 
 func viewSchedule(s *task.Schedule) map[string]any {
 	options := s.Prompt.Options
 	return map[string]any{
-		"id": s.ID, "name": s.Name, "prompt": s.Prompt.Text, "enabled": !s.Paused, "sessionId": orNull(s.Conversation),
+		"id": s.ID, "name": s.Name, "prompt": s.Prompt.Text, "enabled": !s.Paused, "sessionId": protocol.OrNull(s.Conversation),
 		"options": promptOptions{MaxTurns: options.MaxTurns, Model: options.Model, MaxBudgetUSD: options.MaxBudgetUSD, Scenario: options.Scenario},
-		"cron":    orNull(s.Timing.Cron), "timezone": cmp.Or(s.Timing.Zone, "UTC"), "runAt": orNull(stamp(s.Timing.At)),
-		"nextRunAt": orNull(stamp(s.NextAt)), "createdAt": stamp(s.CreatedAt), "updatedAt": stamp(s.UpdatedAt),
+		"cron":    protocol.OrNull(s.Timing.Cron), "timezone": cmp.Or(s.Timing.Zone, "UTC"), "runAt": protocol.OrNull(stamp(s.Timing.At)),
+		"nextRunAt": protocol.OrNull(stamp(s.NextAt)), "createdAt": stamp(s.CreatedAt), "updatedAt": stamp(s.UpdatedAt),
 	}
 }

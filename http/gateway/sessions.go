@@ -31,7 +31,7 @@ func (g *Gateway) listSessions(w http.ResponseWriter, r *http.Request, caller au
 	for i, c := range page {
 		sessions[i] = protocol.NewGatewaySession(c)
 	}
-	api.WriteJSON(w, http.StatusOK, map[string]any{"sessions": sessions, "nextCursor": orNull(next)})
+	api.WriteJSON(w, http.StatusOK, map[string]any{"sessions": sessions, "nextCursor": protocol.OrNull(next)})
 	return nil
 }
 
@@ -78,7 +78,7 @@ func (g *Gateway) history(w http.ResponseWriter, r *http.Request, caller auth.Ca
 	if more {
 		next = messages[0].ID
 	}
-	api.WriteJSON(w, http.StatusOK, map[string]any{"messages": messages, "nextCursor": orNull(next)})
+	api.WriteJSON(w, http.StatusOK, map[string]any{"messages": messages, "nextCursor": protocol.OrNull(next)})
 	return nil
 }
 
@@ -92,11 +92,4 @@ func pageLimit(query url.Values) (int, error) {
 		return 0, protocol.Errorf(protocol.CodeInvalid, "limit must be a whole number, 1 or more")
 	}
 	return min(limit, maxPage), nil
-}
-
-func orNull(s string) any {
-	if s == "" {
-		return nil
-	}
-	return s
 }

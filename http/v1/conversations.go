@@ -42,7 +42,7 @@ func viewConversation(c *protocol.Conversation, err error) (conversationView, er
 	if err != nil {
 		return conversationView{}, err
 	}
-	return conversationView{c.ID, c.Title, orNull(c.Agent), orNull(c.ActiveRun), Time(c.CreatedAt), Time(c.UpdatedAt)}, nil
+	return conversationView{c.ID, c.Title, protocol.OrNull(c.Agent), protocol.OrNull(c.ActiveRun), Time(c.CreatedAt), Time(c.UpdatedAt)}, nil
 }
 
 type conversationRoutes struct {

@@ -60,11 +60,3 @@ func (t Time) MarshalJSON() ([]byte, error) {
 func (Time) Schema(huma.Registry) *huma.Schema {
 	return &huma.Schema{Type: huma.TypeString, Format: "date-time"}
 }
-
-// orNull makes an empty string read null in JSON.
-func orNull(s string) *string {
-	if s == "" {
-		return nil
-	}
-	return &s
-}

@@ -86,7 +86,7 @@ func (a *API) AddMe(node, runtime, model string) {
 	Handle(a, Op{Method: http.MethodGet, Path: "/me", ID: "getMe", Summary: "Read who is calling", Role: auth.RoleUser},
 		func(_ context.Context, r *Request, _ None) (meView, error) {
 			c := r.Caller
-			me := meView{c.TenantKey, c.OpenID, orNull(c.UserID), cmp.Or(c.Role, auth.RoleUser), c.IsOperator(), orNull(c.Key), Time{}, node, runtime, model}
+			me := meView{c.TenantKey, c.OpenID, protocol.OrNull(c.UserID), cmp.Or(c.Role, auth.RoleUser), c.IsOperator(), protocol.OrNull(c.Key), Time{}, node, runtime, model}
 			if c.Credential == auth.ByToken {
 				me.ExpiresAt = Time(c.Until)
 			}
