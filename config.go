@@ -60,7 +60,7 @@ type Config struct {
 	MaxUserConnections int           `env:"LARKPAL_MAX_USER_CONNECTIONS" envDefault:"256"`
 	ShutdownGrace      time.Duration `env:"LARKPAL_SHUTDOWN_GRACE" envDefault:"15s"`
 
-	MaxAnonymousConnections int `env:"LARKPAL_MAX_ANONYMOUS_CONNECTIONS" envDefault:"4096"`
+	MaxAnonymousConnections int `env:"LARKPAL_MAX_ANONYMOUS_CONNECTIONS" envDefault:"8192"`
 	BodyMemoryMB            int `env:"LARKPAL_BODY_MEMORY_MB" envDefault:"256"`
 
 	LogLevel  slog.Level `env:"LARKPAL_LOG_LEVEL" envDefault:"info"`

@@ -1,6 +1,7 @@
 // Package budget bounds what clients can make a node hold: connections that have shown
-// no credential, each user's requests under way, and the bytes of large bodies. Each
-// bound falls on whoever holds the most or has held it longest, so others are still served.
+// no credential, each user's requests under way, the bytes of large bodies, and how fast
+// they and frames are read. Each bound falls on whoever holds the most or has held it
+// longest, so others are still served.
 package budget
 
 import (
@@ -19,7 +20,7 @@ import (
 
 const (
 	// grace is how long a new connection has to show a credential before it can be pushed out.
-	grace = 2 * time.Second
+	grace = time.Second
 	// roomPoll is how often a node that is full of such connections looks for room.
 	roomPoll = 2 * time.Millisecond
 )
@@ -38,6 +39,7 @@ type Limits struct {
 // Budget is safe for concurrent use.
 type Budget struct {
 	limits Limits
+	pace   pacer
 
 	mu        sync.Mutex
 	conns     map[net.Conn]*list.Element // the place in anonymous, or nil
@@ -65,6 +67,7 @@ func (t tally) add(user protocol.User, n int) {
 // New returns a Budget.
 func New(limits Limits, metrics prometheus.Registerer) *Budget {
 	b := &Budget{limits: limits, conns: map[net.Conn]*list.Element{}, requests: tally{}, bytes: tally{}}
+	b.pace.paidUntil = map[protocol.User]time.Time{}
 	gauge := func(name, help string, read func() int) {
 		promauto.With(metrics).NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 {
 			b.mu.Lock()

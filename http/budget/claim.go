@@ -2,6 +2,7 @@ package budget
 
 import (
 	"io"
+	"time"
 
 	"github.com/larkpal/larkpal/protocol"
 )
@@ -25,7 +26,7 @@ type Claim struct {
 // Claim returns an empty one, for what a user sends outside a request.
 func (b *Budget) Claim(user protocol.User) *Claim { return &Claim{budget: b, user: user} }
 
-// ReadAll counts bytes as they arrive, so a slow sender holds only what it has sent.
+// ReadAll counts bytes as they arrive, so a slow sender holds only what it has sent, and slows a hasty one.
 // Without room it fails with a [protocol.Error].
 func (c *Claim) ReadAll(body io.Reader) ([]byte, error) { return io.ReadAll(counter{body, c}) }
 
@@ -38,6 +39,9 @@ func (c counter) Read(p []byte) (int, error) {
 	n, err := c.Reader.Read(p)
 	if refusal := c.claim.grow(n); refusal != nil {
 		return 0, refusal
+	}
+	if c.claim.size > small && !c.claim.trusted {
+		c.claim.budget.pace.wait(c.claim.user, time.Duration(n)*time.Second/bytesPerSecond)
 	}
 	return n, err
 }

@@ -91,6 +91,7 @@ func (so *socket) serve() {
 
 // take reads and handles one frame, and reports whether more can follow.
 func (so *socket) take(frame io.Reader) bool {
+	so.server.Budget.AwaitFrame(so.caller.User())
 	claim := so.server.Budget.Claim(so.caller.User())
 	defer claim.Release()
 	data, err := claim.ReadAll(io.LimitReader(frame, api.MaxChatBody+1))
