@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/larkpal/larkpal/hub"
+	"github.com/larkpal/larkpal/hub/run"
 	"github.com/larkpal/larkpal/protocol"
 )
 
@@ -70,7 +71,11 @@ func (q session) runs(clause string, args ...any) ([]*protocol.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	runs := make([]*protocol.Run, len(rows))
+	return q.runsOf(rows)
+}
+
+func (q session) runsOf(rows []runRow) (runs []*protocol.Run, err error) {
+	runs = make([]*protocol.Run, len(rows))
 	for i := range rows {
 		if runs[i], err = rows[i].run(); err == nil && runs[i].Status == protocol.StatusRunning {
 			runs[i], err = q.withCheckpoints(runs[i])
@@ -111,9 +116,18 @@ func (s *Store) Runs(ctx context.Context, user protocol.User, conversation strin
 	if !protocol.IsID(protocol.ConversationPrefix, conversation) {
 		return nil, nil
 	}
-	return s.read(ctx).runs(`
+	q, size := s.read(ctx), 0
+	enough := func(r *runRow) bool {
+		size += len(r.Prompt) + len(r.Answer)
+		return size >= run.PageBytes
+	}
+	rows, err := until(q, enough, selectRuns+`
 		WHERE conversation_id = (SELECT id FROM conversations WHERE id = ? AND tenant = ? AND open_id = ?) AND turn < ?
 		ORDER BY turn DESC LIMIT ?`, conversation, user.Tenant, user.OpenID, before, limit)
+	if err != nil {
+		return nil, err
+	}
+	return q.runsOf(rows)
 }
 
 // OpenRuns implements [hub.Archive].

@@ -169,6 +169,24 @@ func all[T any](q session, query string, args ...any) ([]T, error) {
 	return rows, unavailable(err)
 }
 
+// until returns a query's rows, up to and with the first at which enough reports true.
+func until[T any](q session, enough func(*T) bool, query string, args ...any) (taken []T, err error) {
+	rows, err := q.on.QueryxContext(q.ctx, q.expand(query), args...)
+	if err != nil {
+		return nil, unavailable(err)
+	}
+	defer rows.Close()
+	for done := false; !done && rows.Next(); {
+		taken = append(taken, *new(T))
+		row := &taken[len(taken)-1]
+		if err := rows.StructScan(row); err != nil {
+			return nil, unavailable(err)
+		}
+		done = enough(row)
+	}
+	return taken, unavailable(rows.Err())
+}
+
 // one returns a query's first row, or nil.
 func one[T any](q session, query string, args ...any) (*T, error) {
 	rows, err := all[T](q, query, args...)

@@ -3,20 +3,10 @@ package run
 import (
 	"cmp"
 	"context"
-	"iter"
-	"math"
-	"slices"
 	"unicode/utf8"
 
 	"github.com/larkpal/larkpal/hub"
 	"github.com/larkpal/larkpal/protocol"
-)
-
-const (
-	// historyPage is how many runs are read from the store at a time.
-	historyPage = 13
-	// maxPageBytes is about where a page of messages ends early.
-	maxPageBytes = 8 << 20
 )
 
 // Opening is a conversation that is to be made.
@@ -127,76 +117,4 @@ func conversationEvent(kind protocol.Kind, c *protocol.Conversation) *protocol.E
 // Run returns one of the user's runs as it is stored.
 func (m *Manager) Run(ctx context.Context, user protocol.User, id string) (*protocol.Run, error) {
 	return m.store.Run(ctx, user, id)
-}
-
-// Message is the prompt or the answer of a run.
-type Message struct {
-	Run  *protocol.Run
-	Role protocol.Role
-}
-
-// Messages returns, oldest first, the limit messages that precede the message
-// with the id before, or the newest if that is empty. It returns fewer if
-// they are very long. more says that there are older ones.
-func (m *Manager) Messages(ctx context.Context, user protocol.User, conversation, before string, limit int) (page []Message, more bool, err error) {
-	if _, err := m.store.Conversation(ctx, user, conversation); err != nil {
-		return nil, false, err
-	}
-	turn := int64(math.MaxInt64)
-	if before != "" {
-		id, role, _ := protocol.ParseMessageID(before)
-		run, err := m.store.Run(ctx, user, id)
-		if protocol.HasCode(err, protocol.CodeNotFound) || err == nil && run.Conversation != conversation {
-			return nil, false, protocol.Errorf(protocol.CodeNotFound, "the cursor is not a message of this conversation")
-		}
-		if err != nil {
-			return nil, false, err
-		}
-		if turn = run.Turn; role == protocol.RoleAssistant {
-			page = append(page, Message{run, protocol.RoleUser})
-		}
-	}
-	size := 0
-	read := func(turn int64, limit int) ([]*protocol.Run, error) {
-		return m.store.Runs(ctx, user, conversation, turn, limit)
-	}
-	for run, err := range runsBefore(turn, min(limit/2+1, historyPage), read) {
-		if err != nil {
-			return nil, false, err
-		}
-		if run.Status != protocol.StatusQueued {
-			page = append(page, Message{run, protocol.RoleAssistant})
-		}
-		if page = append(page, Message{run, protocol.RoleUser}); len(page) > limit {
-			page, more = page[:limit], true
-			break
-		}
-		if size += run.Event(protocol.KindSnapshot).Size(); size > maxPageBytes {
-			more = run.Turn > 1
-			break
-		}
-	}
-	slices.Reverse(page)
-	return page, more, nil
-}
-
-// runsBefore yields a conversation's runs before a turn, newest first.
-func runsBefore(turn int64, pageSize int, read func(before int64, limit int) ([]*protocol.Run, error)) iter.Seq2[*protocol.Run, error] {
-	return func(yield func(*protocol.Run, error) bool) {
-		for before := turn; before > 1; {
-			runs, err := read(before, pageSize)
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			for _, run := range runs {
-				if before = run.Turn; !yield(run, nil) {
-					return
-				}
-			}
-			if len(runs) < pageSize {
-				return
-			}
-		}
-	}
 }

@@ -179,7 +179,7 @@ func (m *Manager) equipAndExecute(j *job, out *output) (Result, error) {
 	result, err := execute(j.ctx, Request{
 		User: j.User, Conversation: j.Run.Conversation, Run: j.Run.ID, Prompt: j.Run.Prompt,
 		Dir: dir.path, Kit: kit, Blobs: blobs, Journal: j.journal,
-		History: runsBefore(j.Run.Turn, historyPage, func(turn int64, limit int) ([]*protocol.Run, error) {
+		History: runsBefore(j.Run.Turn, firstHistoryPage, func(turn int64, limit int) ([]*protocol.Run, error) {
 			return Patiently(j.ctx, func() ([]*protocol.Run, error) { return m.store.Runs(j.ctx, j.User, j.Run.Conversation, turn, limit) })
 		}),
 		Ask: func(ctx context.Context, a protocol.Approval) (protocol.Decision, error) {

@@ -16,6 +16,9 @@ const (
 	MaxLapses   = 10  // nodes that may die with one execution, which may after all be what kills them
 )
 
+// PageBytes is about the most of a conversation's history that is read at a time.
+const PageBytes = 4 << 20
+
 // DeletionMemory is how long a node can be away and still learn which conversations were deleted.
 const DeletionMemory = 30 * 24 * time.Hour
 
@@ -62,7 +65,8 @@ type Conversations interface {
 	// not at, another. It remembers them for [DeletionMemory].
 	Deleted(ctx context.Context, from, to time.Time) ([]string, error)
 
-	// Runs returns a conversation's runs before a turn, newest first.
+	// Runs returns a conversation's runs before a turn, newest first. It stops
+	// short of limit at the one that brings their stored size to [PageBytes].
 	Runs(ctx context.Context, user protocol.User, conversation string, before int64, limit int) ([]*protocol.Run, error)
 }
 

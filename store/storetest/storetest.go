@@ -187,6 +187,12 @@ func (s suite) queueOrder() {
 
 	page := must(s.store.Runs(ctx, alice, conversation, third.Turn, 5))
 	s.equal("runs before the third", []any{len(page), page[0].ID, page[1].ID}, []any{2, second.ID, first.ID})
+
+	long := run.Submission{User: alice, Conversation: conversation, Prompt: protocol.Prompt{Text: strings.Repeat("x", run.PageBytes/2)}}
+	for range 3 {
+		must(s.store.Enqueue(ctx, long, nil))
+	}
+	s.equal("a page of long runs", len(must(s.store.Runs(ctx, alice, conversation, math.MaxInt64, 5))), 2)
 }
 
 func (s suite) bounds() {
