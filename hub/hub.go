@@ -62,7 +62,7 @@ func New(ctx context.Context, cfg Config) (*Hub, error) {
 	h := &Hub{
 		node: protocol.NewID(protocol.NodePrefix), broker: cfg.Broker, archive: cfg.Archive,
 		interval: cfg.FlushInterval, maxSubscribers: cfg.MaxSubscribers, log: cfg.Log, metrics: newMetrics(cfg.Metrics),
-		repairs: make(chan *topic, repairQueue), presence: presenceQueue{busy: make(chan struct{}, 1)},
+		repairs: make(chan *topic, repairQueue), presence: presenceQueue{busy: NewBell()},
 		resuming: make(chan struct{}, maxResuming), topics: map[protocol.User]*topic{}, streams: map[string]*Stream{},
 	}
 	h.ctx, h.stop = context.WithCancel(context.WithoutCancel(ctx))
@@ -187,47 +187,4 @@ func (h *Hub) releaseTopic(t *topic) {
 func (h *Hub) dropTopicLocked(t *topic) {
 	delete(h.topics, t.user)
 	h.broker.Unwatch(t.user)
-}
-
-// receiver keeps the broker's callbacks out of the Hub's API.
-type receiver struct{ hub *Hub }
-
-func (r receiver) Receive(user protocol.User, events ...*protocol.Event) {
-	t := r.hub.topic(user)
-	if t == nil {
-		return
-	}
-	var w wakeups
-	for _, e := range events {
-		if e.Kind == protocol.KindPresence {
-			r.hub.presence.mark(t)
-		} else {
-			t.ingest(&w, e)
-		}
-	}
-	w.wake()
-}
-
-func (r receiver) Signalled(id string) {
-	r.hub.mu.RLock()
-	takers := r.hub.takers
-	r.hub.mu.RUnlock()
-	for _, take := range takers {
-		take(id)
-	}
-}
-
-// Rewatched tells readers to reload their lists. Runs need no such help: they are repaired.
-func (r receiver) Rewatched(user protocol.User) {
-	t := r.hub.topic(user)
-	if t == nil {
-		return
-	}
-	var w wakeups
-	t.mu.Lock()
-	t.presence.changed = true
-	t.appendLocked(&w, &protocol.Event{Kind: protocol.KindResync})
-	t.mu.Unlock()
-	r.hub.presence.mark(t)
-	w.wake()
 }

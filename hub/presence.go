@@ -36,7 +36,7 @@ func (p *presenceState) due(now time.Time) bool { return !p.syncAt.IsZero() && n
 type presenceQueue struct {
 	mu     sync.Mutex
 	topics map[*topic]struct{}
-	busy   chan struct{}
+	busy   Bell
 }
 
 func (q *presenceQueue) mark(t *topic) {
@@ -44,7 +44,7 @@ func (q *presenceQueue) mark(t *topic) {
 	defer q.mu.Unlock()
 	if q.topics == nil {
 		q.topics = map[*topic]struct{}{}
-		q.busy <- struct{}{} // the last one was taken before topics became nil
+		q.busy.Wake()
 	}
 	q.topics[t] = struct{}{}
 }
@@ -74,14 +74,9 @@ func (h *Hub) syncPresence() {
 		h.presence.topics = nil
 		h.presence.mu.Unlock()
 
-		batch := make([]*topic, 0, min(len(topics), presenceBatch))
-		for t := range topics {
-			if batch = append(batch, t); len(batch) == presenceBatch {
-				h.syncPresenceOf(batch)
-				batch = batch[:0]
-			}
+		for batch := range slices.Chunk(slices.Collect(maps.Keys(topics)), presenceBatch) {
+			h.syncPresenceOf(batch)
 		}
-		h.syncPresenceOf(batch)
 	}
 }
 

@@ -43,20 +43,6 @@ type pending struct {
 // block, but it may call Poll.
 type Waker interface{ Wake() }
 
-// Bell is a Waker for a goroutine that waits on it.
-type Bell chan struct{}
-
-// NewBell returns a Bell that remembers one wake.
-func NewBell() Bell { return make(Bell, 1) }
-
-// Wake implements [Waker].
-func (b Bell) Wake() {
-	select {
-	case b <- struct{}{}:
-	default:
-	}
-}
-
 // Subscribe returns a subscription that follows nothing yet. One with a channel
 // is counted in its user's presence, and gets presence events.
 func (h *Hub) Subscribe(ctx context.Context, user protocol.User, channel string, waker Waker) (*Subscription, error) {
