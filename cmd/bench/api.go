@@ -35,8 +35,8 @@ var apiDatabases = []string{"sqlite", "postgres", "cluster"}
 // the rate limits, as they do by default; the limits are only raised out of reach.
 type apiSuite struct {
 	options
-	table  *tabwriter.Writer
-	missed int
+	scoreboard
+	table *tabwriter.Writer
 }
 
 func benchAPI(ctx context.Context, opts options, out, progress io.Writer) error {
@@ -61,26 +61,6 @@ func benchAPI(ctx context.Context, opts options, out, progress io.Writer) error 
 		}
 	}
 	return s.conclude(out)
-}
-
-func (s *apiSuite) conclude(out io.Writer) error {
-	if s.missed > 0 {
-		fmt.Fprintf(out, "\nFAIL: %d targets missed\n", s.missed)
-		return errMissed
-	}
-	fmt.Fprintln(out, "\nPASS: every target was met")
-	return nil
-}
-
-func (s *apiSuite) verdict(ratio, limit float64) string {
-	if limit == 0 {
-		return fmt.Sprintf("%.2f×", ratio)
-	}
-	if ratio > limit {
-		s.missed++
-		return fmt.Sprintf("%.2f×  MISSED: at most %g×", ratio, limit)
-	}
-	return fmt.Sprintf("%.2f×  met: at most %g×", ratio, limit)
 }
 
 // apiServer is one node with an agent, and an admin's credentials.

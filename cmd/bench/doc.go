@@ -7,6 +7,7 @@
 //	go run . api --scenarios get,paging --servers sqlite,postgres,cluster
 //	go run . interfaces --servers sqlite --scenarios resume --cpuprofile /tmp/prof
 //	go run . capacity
+//	go run . abuse --scenarios slow-headers
 //	go run . soak --length 15m
 //	go run . one-node --scenarios sockets --servers larkpal --rounds 1 --cpuprofile /tmp/prof
 //

@@ -62,7 +62,7 @@ func benchInterfaces(ctx context.Context, opts options, out, progress io.Writer)
 	if opts.servers == nil {
 		databases = databases[:2]
 	}
-	var verdicts apiSuite
+	var verdicts scoreboard
 	for _, database := range databases {
 		var costs [2][]cost
 		for i, scale := range []int{1, largeScale} {

@@ -36,7 +36,7 @@ func exit(err error) {
 // suites are those besides one-node and cluster.
 var suites = map[string]func(ctx context.Context, opts options, out, progress io.Writer) error{
 	"api": benchAPI, "workflow": benchWorkflow, "knowledge": benchKnowledge,
-	"interfaces": benchInterfaces, "capacity": benchCapacity, "soak": benchSoak,
+	"interfaces": benchInterfaces, "capacity": benchCapacity, "abuse": benchAbuse, "soak": benchSoak,
 }
 
 // bench runs the suite that args name.
@@ -85,9 +85,9 @@ type options struct {
 
 func parseOptions(args []string) (options, error) {
 	var o options
-	flags := pflag.NewFlagSet("bench one-node|cluster|api|workflow|knowledge|interfaces|capacity|soak", pflag.ContinueOnError)
+	flags := pflag.NewFlagSet("bench one-node|cluster|api|workflow|knowledge|interfaces|capacity|abuse|soak", pflag.ContinueOnError)
 	flags.SortFlags = false
-	flags.StringSliceVar(&o.scenarios, "scenarios", nil, "run only these; one-node: sockets, idle, sse, watchers, model; cluster: sockets, idle-node; capacity: one-node, cluster; interfaces: parts of rows' names")
+	flags.StringSliceVar(&o.scenarios, "scenarios", nil, "run only these; one-node: sockets, idle, sse, watchers, model; cluster: sockets, idle-node; capacity: one-node, cluster; interfaces: parts of rows' names; abuse: rows' names")
 	flags.StringSliceVar(&o.servers, "servers", nil, "run only these: larkpal, larkpal-0ms, centrifuge, centrifuge-tuned")
 	flags.IntVar(&o.rounds, "rounds", 0, "rounds of each scenario (default 5 for gated speed, 3 for other targets, otherwise 1)")
 	flags.DurationVar(&o.warmup, "warmup", time.Second, "time under load before the window opens")
@@ -109,7 +109,7 @@ func parseOptions(args []string) (options, error) {
 	o.suite = flags.Arg(0)
 	switch {
 	case flags.NArg() != 1:
-		return o, errors.New("name one suite: one-node, cluster, api, workflow, knowledge, interfaces, capacity or soak; --help lists the flags")
+		return o, errors.New("name one suite: one-node, cluster, api, workflow, knowledge, interfaces, capacity, abuse or soak; --help lists the flags")
 	case min(o.conversations, o.rate, o.readers, o.watchers, o.idle) < 1:
 		return o, errors.New("sizes must be at least 1")
 	case o.rounds < 0 || o.warmup < 0:

@@ -28,6 +28,17 @@ func TestInterfacesSuiteRuns(t *testing.T) {
 	}
 }
 
+func TestAbuseSuiteRuns(t *testing.T) {
+	t.Parallel()
+	for _, a := range abuses {
+		a.connections = min(a.connections, 2)
+		o, err := a.inflict(t.Context(), 0, 100*time.Millisecond)
+		if err != nil || len(o.turns) == 0 || o.peak == 0 || o.attempts < int64(a.connections) {
+			t.Errorf("%s: got %+v and %v", a.name, o, err)
+		}
+	}
+}
+
 func TestCapacitySearchClosesIn(t *testing.T) {
 	for _, capacity := range []int{0, 1, 150, 777, 5000} {
 		sustained, tooMany := 0, 0

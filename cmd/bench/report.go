@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -9,8 +8,6 @@ import (
 	"strings"
 	"text/tabwriter"
 )
-
-var errMissed = errors.New("a target was missed")
 
 // metric is a figure's heading.
 type metric string

@@ -178,7 +178,7 @@ func openFiles(pid int) (int, error) {
 }
 
 func judgeSoak(out io.Writer, samples []sample, length time.Duration) error {
-	var verdicts apiSuite
+	var verdicts scoreboard
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "\nmedians, both nodes\tfirst third\tmiddle third\tlast third\t")
 	for _, g := range gauges {
