@@ -10,7 +10,6 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -24,13 +23,12 @@ import (
 	"github.com/larkpal/larkpal/hub"
 	"github.com/larkpal/larkpal/hub/locale"
 	"github.com/larkpal/larkpal/hub/run"
-	"github.com/larkpal/larkpal/protocol"
 )
 
 // Settings are the operator's choices.
 type Settings struct {
 	App rest.App
-	// Webhook takes events at [WebhookPath] instead of by long connection. It needs one of the two secrets.
+	// Webhook takes events at /hooks/feishu instead of by long connection. It needs one of the two secrets.
 	Webhook                       bool
 	VerificationToken, EncryptKey string
 
@@ -53,35 +51,6 @@ type Timing struct {
 
 func (t Timing) orReal() Timing {
 	return Timing{cmp.Or(t.Second, time.Second), cmp.Or(t.StreamingWindow, 10*time.Minute)}
-}
-
-// Access says who may use the bot and the login.
-type Access struct {
-	// Tenants are allowed besides the app's own.
-	Tenants []string
-	// Users and Groups are the only ones allowed, unless the list is empty.
-	Users, Groups []string
-	// Admins manage their tenant, and need not be among the Users.
-	Admins []string
-}
-
-// admits decides about a place. guest says that its user is not of the app's tenant.
-func (a Access) admits(p ledger.Place, guest bool) bool {
-	listed := func(list []string, id string) bool { return len(list) == 0 || slices.Contains(list, id) }
-	return (!guest || slices.Contains(a.Tenants, p.User.Tenant)) &&
-		(listed(a.Users, p.User.OpenID) || a.isAdmin(p.User)) &&
-		(p.Group == "" || listed(a.Groups, p.Group))
-}
-
-func (a Access) isAdmin(user protocol.User) bool { return slices.Contains(a.Admins, user.OpenID) }
-
-// identity is who a user is to the rest of the server, in the bot and in the login alike.
-func (a Access) identity(user protocol.User, userID string) auth.Identity {
-	id := auth.Identity{TenantKey: user.Tenant, OpenID: user.OpenID, UserID: userID, Role: auth.RoleUser}
-	if a.isAdmin(user) {
-		id.Role = auth.RoleAdmin
-	}
-	return id
 }
 
 // MaxAgents is the most that /agent offers.

@@ -37,13 +37,13 @@ func Check(ctx context.Context, s Settings, report func(what, found string, err 
 	check("Feishu cards", "can stream", err, "Grant the scope cardkit:card:write, and publish a version.")
 
 	if s.Webhook {
-		report("Feishu events", "the app must send events and callbacks to "+s.ConsoleURL+WebhookPath, nil)
+		report("Feishu events", "the app must send events and callbacks to "+s.ConsoleURL+webhookPath, nil)
 	} else {
 		check("Feishu events", "by long connection; the app must subscribe to "+messageEvent+" and "+clickEvent, api.CheckConnection(ctx),
 			"Long connections are for custom apps only. Check LARK_DOMAIN, or set LARK_EVENT_MODE=webhook.")
 	}
 
 	tenant, err := api.Tenant(ctx)
-	check("Feishu login", fmt.Sprintf("for the tenant %s; the app must list the redirect URL %s", tenant, s.ConsoleURL+CallbackPath), err,
+	check("Feishu tenant", fmt.Sprintf("%s; for the login, the app must list the redirect URL %s", tenant, s.ConsoleURL+callbackPath), err,
 		"Grant the scope tenant:tenant:readonly, and publish a version.")
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 
 	"github.com/larksuite/oapi-sdk-go/v3/event/dispatcher/callback"
 
@@ -49,10 +50,9 @@ func (b *Bot) takeClick(ctx context.Context, e *envelope) (*clickAnswer, error) 
 	}
 	user := protocol.User{Tenant: cmp.Or(c.Operator.Tenant, e.Header.Tenant), OpenID: c.Operator.OpenID}
 	var said words
-	var err error
+	_, err := b.vet(ctx, ledger.Place{User: user})
 	switch action := c.Action.Value.Action; {
-	case !b.cfg.Access.admits(ledger.Place{User: user}, user.Tenant != e.Header.Tenant):
-		said = toastNotYours
+	case err != nil:
 	case action == card.Stop:
 		said, err = b.stopRun(ctx, run.Cancellation{User: user, Conversation: c.Action.Value.Conversation, Run: c.Action.Value.Run})
 	case action == card.Allow, action == card.Deny:
@@ -61,7 +61,7 @@ func (b *Bot) takeClick(ctx context.Context, e *envelope) (*clickAnswer, error) 
 		return new(clickAnswer), nil
 	}
 	switch {
-	case protocol.HasCode(err, protocol.CodeNotFound):
+	case errors.Is(err, errBarred), protocol.HasCode(err, protocol.CodeNotFound):
 		said = toastNotYours
 	case protocol.HasCode(err, protocol.CodeConflict):
 		said = toastLate

@@ -29,7 +29,7 @@ type envelope struct {
 		Type      string `json:"event_type"`
 		Token     string `json:"token"`
 		App       string `json:"app_id"`
-		Tenant    string `json:"tenant_key"` // the app's
+		Tenant    string `json:"tenant_key"` // not surely the app's
 		CreatedAt string `json:"create_time"`
 	} `json:"header"`
 	Event json.RawMessage `json:"event"`
@@ -82,7 +82,7 @@ func (b *Bot) takeMessage(ctx context.Context, e *envelope) error {
 	if err := json.Unmarshal(e.Event, &event); err != nil {
 		return protocol.Errorf(protocol.CodeInvalid, "malformed JSON: %v", err)
 	}
-	l := event.letter(e.Header.Tenant)
+	l := event.letter()
 	user := l.Place.User
 	switch {
 	case event.Sender.Type != "user", slices.Contains([]string{l.ID, l.Chat, user.Tenant, user.OpenID}, ""),
@@ -91,8 +91,8 @@ func (b *Bot) takeMessage(ctx context.Context, e *envelope) error {
 	case time.Since(l.SentAt) > maxEventAge:
 		b.cfg.Log.WarnContext(ctx, "a Feishu message is too old to answer", "message", l.ID, "sent", l.SentAt)
 		return nil
-	case !b.cfg.Access.admits(l.Place, l.Guest):
-		b.cfg.Log.InfoContext(ctx, "a Feishu message is outside the allow-lists", "tenant", user.Tenant, "open_id", user.OpenID, "chat", l.Chat)
+	case !b.cfg.Access.admits(l.Place, false): // the tenant is for the reader to judge, who can wait for Feishu
+		b.logBarred(ctx, l)
 		return nil
 	}
 	if err := b.cfg.Store.AddLetter(ctx, l); err != nil {
@@ -104,11 +104,11 @@ func (b *Bot) takeMessage(ctx context.Context, e *envelope) error {
 	return nil
 }
 
-func (event *messageReceived) letter(appTenant string) ledger.Letter {
+func (event *messageReceived) letter() ledger.Letter {
 	sender, m := event.Sender, event.Message
 	l := ledger.Letter{
 		ID: m.ID, Place: ledger.Place{User: protocol.User{Tenant: sender.Tenant, OpenID: sender.ID.OpenID}, Thread: m.Thread},
-		Guest: sender.Tenant != appTenant, UserID: sender.ID.UserID, Chat: m.Chat, Parent: m.Parent,
+		UserID: sender.ID.UserID, Chat: m.Chat, Parent: m.Parent,
 		SentAt: time.Now(), Body: ledger.Body{Type: m.Type, Content: m.Content},
 	}
 	if m.ChatType != "p2p" {

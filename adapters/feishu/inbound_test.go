@@ -194,6 +194,44 @@ func TestAllowLists(t *testing.T) {
 		t.Errorf("asked %q, last by %v", w.asked(), w.lastRequest().User)
 	}
 	w.has(w.node.Log.String(), "open_id="+bob)
+	w.awaitLog(w.node, "tenant=other open_id=ou_stranger")
+}
+
+func TestGuestsInAGroupAreRefused(t *testing.T) {
+	w := start(t)
+	guest := mention("ou_guest", "refused")
+	guest.Tenant = "other"
+	w.lark.Say(guest)
+	w.awaitLog(w.node, "tenant=other open_id=ou_guest")
+	w.exchange(mention(ann, "ok"))
+	if !slices.Equal(w.asked(), []string{"ok"}) || len(w.lark.Messages(group)) != 1 {
+		t.Errorf("asked %q and said %q", w.asked(), w.transcript(group))
+	}
+}
+
+func TestAnAppThatCannotLearnItsTenantSaysSo(t *testing.T) {
+	w := start(t, "LARK_ALLOWED_TENANTS", "partner")
+	refuseWith := func(refusal feishutest.Refusal) {
+		w.lark.Intercept(func(c feishutest.Call) *feishutest.Refusal {
+			if c.API == "tenant" {
+				return &refusal
+			}
+			return nil
+		})
+	}
+	refuseWith(feishutest.Refusal{Status: http.StatusBadRequest, Code: 99991672})
+	w.say(ann, "refused", "tenant:tenant:readonly", "add "+feishutest.Tenant+" to LARK_ALLOWED_TENANTS")
+	w.has(w.node.Log.String(), "tenant:tenant:readonly")
+	w.exchange(incoming{From: bob, Tenant: "partner", Text: "listed"})
+
+	refuseWith(feishutest.Refusal{Status: http.StatusInternalServerError})
+	w.lark.Say(incoming{From: ann, Text: "patient"})
+	w.awaitLog(w.node, "will_retry=true")
+	w.lark.Intercept(nil)
+	w.final(direct(ann), "re: patient")
+	if !slices.Equal(w.asked(), []string{"listed", "patient"}) {
+		t.Errorf("asked %q", w.asked())
+	}
 }
 
 func TestRepeatsAndOutages(t *testing.T) {

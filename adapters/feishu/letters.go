@@ -3,7 +3,6 @@ package feishu
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -78,9 +77,18 @@ func (r *reading) answer(ctx context.Context) (reply *ledger.Delivery, err error
 		}
 	}
 	said, readable := parse(l.ID, l.Body, r.self)
+	guest, err := r.vet(ctx, l.Place)
+	switch {
+	case errors.Is(err, errBarred):
+		r.logBarred(ctx, l)
+		return nil, nil
+	case err != nil: // they are told, but get no seat in the store
+		r.sit(&ledger.Seat{Language: languageOf(said.text)})
+		return nil, err
+	}
 	command, argument := cutCommand(said.text)
 	err = r.update(ctx, func(s *ledger.Seat) {
-		if s.Chat, s.Guest = l.Chat, l.Guest; command == nil {
+		if s.Chat, s.Guest = l.Chat, guest; command == nil {
 			s.Language = cmp.Or(languageOf(said.text), s.Language)
 		}
 	})
@@ -114,10 +122,12 @@ func languageOf(text string) locale.Language {
 func (r *reading) update(ctx context.Context, change func(*ledger.Seat)) error {
 	seat, err := r.cfg.Store.UpdateSeat(ctx, r.letter.Place, change)
 	if err == nil {
-		r.seat, r.Voice = seat, r.voice(seat.Language)
+		r.sit(seat)
 	}
 	return err
 }
+
+func (r *reading) sit(seat *ledger.Seat) { r.seat, r.Voice = seat, r.voice(seat.Language) }
 
 func (r *reading) notice(text string) *ledger.Delivery {
 	return &ledger.Delivery{ID: r.letter.ID, Place: r.letter.Place, Language: r.seat.Language, ReplyTo: r.letter.ID, Notice: text}
@@ -188,44 +198,4 @@ func (r *reading) quoted(ctx context.Context) (content, error) {
 		quoted.text = r.Say("(This replies to a message that the bot cannot read.)", "（此消息回复了一条机器人无法读取的消息。）")
 	}
 	return quoted, nil
-}
-
-// current returns a seat's conversation, or nil if it has none.
-func (b *Bot) current(ctx context.Context, seat *ledger.Seat) (*protocol.Conversation, error) {
-	c, err := b.cfg.Store.Conversation(ctx, seat.Place.User, seat.Conversation)
-	if protocol.HasCode(err, protocol.CodeNotFound) {
-		return nil, nil
-	}
-	return c, err
-}
-
-// conversationAt returns the id of a seat's conversation, which it makes if there is none.
-func (b *Bot) conversationAt(ctx context.Context, seat *ledger.Seat) (string, error) {
-	c, err := b.current(ctx, seat)
-	if c != nil || err != nil {
-		return seat.Conversation, err
-	}
-	key := fmt.Sprintf("%s%x", ledger.KeyPrefix, sha256.Sum256([]byte(seat.Place.Key()+seat.Epoch)))
-	if c, err = b.cfg.Runs.CreateConversation(ctx, seat.Place.User, "", key); err != nil {
-		return "", err
-	}
-	_, err = b.cfg.Store.UpdateSeat(ctx, seat.Place, func(s *ledger.Seat) {
-		if s.Epoch == seat.Epoch {
-			s.Conversation = c.ID
-		}
-	})
-	return c.ID, err
-}
-
-// BindChat returns the user and the current conversation of a direct chat.
-func (b *Bot) BindChat(ctx context.Context, chat string) (protocol.User, string, error) {
-	seat, err := b.cfg.Store.DirectSeat(ctx, chat)
-	if err != nil {
-		return protocol.User{}, "", err
-	}
-	if seat == nil || !b.cfg.Access.admits(seat.Place, seat.Guest) {
-		return protocol.User{}, "", protocol.Errorf(protocol.CodeNotFound, "chatId must be a direct chat in which someone has written to the bot")
-	}
-	conversation, err := b.conversationAt(ctx, seat)
-	return seat.Place.User, conversation, err
 }

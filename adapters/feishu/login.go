@@ -29,7 +29,6 @@ const (
 var (
 	errLoginExpired = protocol.Errorf(protocol.CodeUnauthenticated, "the Feishu login has expired, or was begun in another browser")
 	errLoginDenied  = protocol.Errorf(protocol.CodeUnauthenticated, "the Feishu login was declined")
-	errLoginBarred  = protocol.Errorf(protocol.CodeForbidden, "this Feishu account may not use this server")
 	errLoginFailed  = protocol.Errorf(protocol.CodeUnavailable, "the Feishu login failed; the server's log says why")
 )
 
@@ -42,7 +41,7 @@ func (b *Bot) beginLogin(w http.ResponseWriter, r *http.Request) {
 	state, verifier := rand.Text(), rand.Text()+rand.Text()
 	challenge := sha256.Sum256([]byte(verifier))
 	b.setLoginCookie(w, state+"."+verifier, int(loginLife.Seconds()))
-	redirect(w, r, b.api.AuthorizeURL(b.cfg.ConsoleURL+CallbackPath, state, base64.RawURLEncoding.EncodeToString(challenge[:])))
+	redirect(w, r, b.api.AuthorizeURL(b.cfg.ConsoleURL+callbackPath, state, base64.RawURLEncoding.EncodeToString(challenge[:])))
 }
 
 func (b *Bot) setLoginCookie(w http.ResponseWriter, value string, seconds int) {
@@ -83,7 +82,7 @@ func (b *Bot) logIn(r *http.Request, language locale.Language) (string, error) {
 	case query.Get("code") == "":
 		return "", errLoginDenied
 	}
-	person, err := b.api.Redeem(ctx, query.Get("code"), b.cfg.ConsoleURL+CallbackPath, verifier)
+	person, err := b.api.Redeem(ctx, query.Get("code"), b.cfg.ConsoleURL+callbackPath, verifier)
 	if err != nil {
 		return "", err
 	}
@@ -97,13 +96,10 @@ func (b *Bot) logIn(r *http.Request, language locale.Language) (string, error) {
 // admit returns the identity that the bot knows a person by. It gives them a seat, so that approvals can reach them.
 func (b *Bot) admit(ctx context.Context, person rest.Person, language locale.Language) (auth.Identity, error) {
 	id := b.cfg.Access.identity(protocol.User{Tenant: person.Tenant, OpenID: person.OpenID}, person.UserID)
-	own, err := b.tenant(ctx)
+	place := ledger.Place{User: id.User()}
+	guest, err := b.vet(ctx, place)
 	if err != nil {
-		return id, fmt.Errorf("learn the app's tenant, which takes the scope tenant:tenant:readonly: %w", err)
-	}
-	place, guest := ledger.Place{User: id.User()}, person.Tenant != own
-	if !b.cfg.Access.admits(place, guest) {
-		return id, fmt.Errorf("%s of %s: %w", id.OpenID, id.TenantKey, errLoginBarred)
+		return id, fmt.Errorf("%s of %s: %w", id.OpenID, id.TenantKey, err)
 	}
 	_, err = b.cfg.Store.UpdateSeat(ctx, place, func(s *ledger.Seat) { s.Guest, s.Language = guest, cmp.Or(s.Language, language) })
 	return id, err

@@ -59,7 +59,7 @@ func (s *Server) Click(who Person, m Message, label string, form map[string]any)
 	if m.Buttons[label] == nil {
 		return "", fmt.Errorf("no button %q among %v", label, m.Buttons)
 	}
-	body, err := s.push(Event{m.ID, "card.action.trigger", time.Now(), object{
+	body, err := s.push(Event{m.ID, "card.action.trigger", cmp.Or(who.Tenant, Tenant), time.Now(), object{
 		"operator": object{"open_id": who.OpenID, "tenant_key": cmp.Or(who.Tenant, Tenant)},
 		"action":   object{"tag": "button", "value": m.Buttons[label], "form_value": form},
 		"context":  object{"open_message_id": m.ID},
@@ -91,7 +91,7 @@ func (e Event) payload(token string) []byte {
 	if e.kind == "card.action.trigger" {
 		at = e.at.UnixMicro()
 	}
-	header := object{"event_id": newID(""), "event_type": e.kind, "create_time": encode(at), "token": token, "app_id": AppID, "tenant_key": Tenant}
+	header := object{"event_id": newID(""), "event_type": e.kind, "create_time": encode(at), "token": token, "app_id": AppID, "tenant_key": e.tenant}
 	return []byte(encode(object{"schema": "2.0", "header": header, "event": e.body}))
 }
 

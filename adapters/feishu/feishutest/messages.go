@@ -170,6 +170,7 @@ type Event struct {
 	// Message is the id of the message that it is about.
 	Message string
 	kind    string
+	tenant  string // of whoever caused it, which is the harsher reading of the header's tenant_key
 	at      time.Time
 	body    object
 }
@@ -193,7 +194,7 @@ func (s *Server) Compose(in Incoming) Event {
 		mentions = append(mentions, object{"key": "@_user_" + encode(i+1), "id": object{"open_id": id}, "name": strings.TrimPrefix(id, "ou_")})
 	}
 	at := cmp.Or(in.SentAt, time.Now())
-	return Event{m.id, "im.message.receive_v1", at, object{
+	return Event{m.id, "im.message.receive_v1", cmp.Or(in.Tenant, Tenant), at, object{
 		"sender": object{"sender_id": object{"open_id": in.From}, "sender_type": "user", "tenant_key": cmp.Or(in.Tenant, Tenant)},
 		"message": object{
 			"message_id": m.id, "chat_id": m.chat, "chat_type": map[bool]string{true: "p2p", false: "group"}[in.Group == ""],

@@ -84,7 +84,6 @@ type Letter struct {
 	// Fingerprint is the same if Feishu sends the message again under another id.
 	Fingerprint string    `json:"-"`
 	Place       Place     `json:"place"`
-	Guest       bool      `json:"guest,omitempty"` // the sender is not of the app's tenant
 	UserID      string    `json:"user_id,omitempty"`
 	Chat        string    `json:"chat"`
 	Parent      string    `json:"parent,omitempty"` // the message that it replies to
@@ -110,8 +109,8 @@ type Mention struct {
 // Seat is what the bot remembers of a place.
 type Seat struct {
 	Place    Place           `json:"place"`
-	Guest    bool            `json:"guest,omitempty"`
-	Chat     string          `json:"chat,omitempty"` // empty if the user has only logged in
+	Guest    bool            `json:"guest,omitempty"` // admitted only while their tenant is listed
+	Chat     string          `json:"chat,omitempty"`  // empty if the user has only logged in
 	Language locale.Language `json:"language,omitempty"`
 
 	// Conversation is the current one. If it is empty or deleted, the next prompt

@@ -8,9 +8,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
-	"log/slog"
 	"net/http"
 	"strconv"
 	"sync/atomic"
@@ -30,9 +28,7 @@ const (
 
 	callTimeout     = 15 * time.Second
 	downloadTimeout = 2 * time.Minute
-	// tokenMargin is how long before its end a token is replaced.
-	tokenMargin = 5 * time.Minute
-	maxPause    = 60 // seconds
+	maxPause        = 60 // seconds
 )
 
 // App is a custom app, and where it lives.
@@ -54,11 +50,6 @@ type Client struct {
 
 	token    atomic.Pointer[token]
 	fetching singleflight.Group
-}
-
-type token struct {
-	value string
-	until time.Time
 }
 
 // New returns a client whose limits count in seconds of the given length.
@@ -90,25 +81,6 @@ func (b bounded) Do(r *http.Request) (*http.Response, error) {
 	}
 	return res, err
 }
-
-// SDKLog passes the SDK's warnings to a log, if it has one. The SDK's lower levels quote messages.
-type SDKLog struct{ *slog.Logger }
-
-// Debug does nothing.
-func (SDKLog) Debug(context.Context, ...any) {}
-
-// Info does nothing.
-func (SDKLog) Info(context.Context, ...any) {}
-
-// Warn logs at the debug level: what matters also comes as an error.
-func (l SDKLog) Warn(ctx context.Context, args ...any) {
-	if l.Logger != nil {
-		l.DebugContext(ctx, "Feishu's SDK warns", "warning", fmt.Sprint(args...))
-	}
-}
-
-// Error is as Warn.
-func (l SDKLog) Error(ctx context.Context, args ...any) { l.Warn(ctx, args...) }
 
 // request is one call of the API.
 type request struct {
@@ -192,39 +164,4 @@ func decode(status int, body []byte, into any) error {
 	default:
 		return json.Unmarshal(body, into)
 	}
-}
-
-// Authenticate checks the app's id and secret.
-func (c *Client) Authenticate(ctx context.Context) error {
-	_, err := c.fetchToken(ctx)
-	return err
-}
-
-func (c *Client) tenantToken(ctx context.Context) (*token, error) {
-	if t := c.token.Load(); t != nil && time.Now().Before(t.until) {
-		return t, nil
-	}
-	t, err, _ := c.fetching.Do("", func() (any, error) { return c.fetchToken(ctx) })
-	if err != nil {
-		// Not wrapped: it is no verdict on the call that needed the token.
-		return nil, fmt.Errorf("get a token with LARK_APP_ID and LARK_APP_SECRET: %s", err.Error())
-	}
-	return t.(*token), nil
-}
-
-func (c *Client) fetchToken(ctx context.Context) (*token, error) {
-	var answer struct {
-		Token  string `json:"tenant_access_token"`
-		Expire int    `json:"expire"`
-	}
-	err := c.send(ctx, request{
-		method: http.MethodPost, path: "/open-apis/auth/v3/tenant_access_token/internal",
-		body: object{"app_id": c.sdk.AppId, "app_secret": c.sdk.AppSecret}, into: &answer,
-	})
-	if err != nil {
-		return nil, err
-	}
-	t := &token{answer.Token, time.Now().Add(time.Duration(answer.Expire)*time.Second - tokenMargin)}
-	c.token.Store(t)
-	return t, nil
 }

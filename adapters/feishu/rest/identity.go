@@ -30,6 +30,9 @@ func (c *Client) Tenant(ctx context.Context) (string, error) {
 		}
 	}
 	err := c.call(ctx, Final, request{http.MethodGet, "/open-apis/tenant/v2/tenant/query", nil, data(&answer), &c.messages})
+	if err == nil && answer.Tenant.Key == "" {
+		err = errors.New("the answer names no tenant")
+	}
 	return answer.Tenant.Key, err
 }
 
