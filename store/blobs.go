@@ -15,11 +15,7 @@ func (s *Store) BlobSize(ctx context.Context, conversation, name string) (int64,
 }
 
 func (q session) blobSize(conversation, name string) (int64, error) {
-	size, err := one[int64](q, `SELECT start + size FROM blobs WHERE conversation_id = ? AND name = ? ORDER BY start DESC LIMIT 1`, conversation, name)
-	if size == nil {
-		return 0, err
-	}
-	return *size, nil
+	return oneOrZero[int64](q, `SELECT start + size FROM blobs WHERE conversation_id = ? AND name = ? ORDER BY start DESC LIMIT 1`, conversation, name)
 }
 
 // ReadBlob implements [run.BlobStore].
@@ -30,13 +26,13 @@ func (s *Store) ReadBlob(ctx context.Context, conversation, name string) ([]byte
 
 // WriteBlob implements [run.BlobStore].
 func (s *Store) WriteBlob(ctx context.Context, r *protocol.Run, name string, offset int64, data []byte) error {
-	_, err := transact(ctx, s, func(q session) (none struct{}, err error) {
+	return s.atomically(ctx, func(q session) error {
 		line, err := q.lockLine(r.Conversation)
 		if err != nil {
-			return none, err
+			return err
 		}
 		if len(line) == 0 || line[0].Run != r.ID || !line[0].Owner.Valid {
-			return none, run.ErrFenced
+			return run.ErrFenced
 		}
 		size, err := q.blobSize(r.Conversation, name)
 		switch {
@@ -47,11 +43,10 @@ func (s *Store) WriteBlob(ctx context.Context, r *protocol.Run, name string, off
 			err = fmt.Errorf("the blob %s has %d bytes, not %d", name, size, offset)
 		}
 		if err != nil {
-			return none, err
+			return err
 		}
-		return none, q.insertBlob(r.Conversation, name, offset, data)
+		return q.insertBlob(r.Conversation, name, offset, data)
 	})
-	return err
 }
 
 func (q session) insertBlob(conversation, name string, start int64, data []byte) error {

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/larkpal/larkpal/hub/run"
 	"github.com/larkpal/larkpal/protocol"
@@ -26,20 +25,19 @@ func (s *Store) Checkpoint(ctx context.Context, node string, checkpoints []run.C
 		}
 		values = append(values, c.Run, int64(c.Events[0].Seq), toJSON(events))
 	}
-	_, err := transact(ctx, s.upkeep, func(q session) (struct{}, error) {
+	return s.upkeep.atomically(ctx, func(q session) error {
 		for chunk := range slices.Chunk(values, columns*checkpointRows) {
 			err := q.exec(`
 				INSERT INTO checkpoints (run_id, first_seq, events)
-				SELECT column1, column2, column3 FROM (VALUES `+row+strings.Repeat(","+row, len(chunk)/columns-1)+`) AS given
+				SELECT column1, column2, column3 FROM (VALUES `+repeated(row, `,`, len(chunk)/columns)+`) AS given
 				WHERE EXISTS (SELECT 1 FROM open_runs WHERE run_id = column1 AND owner = ? {lock})
 				ON CONFLICT (run_id, first_seq) DO UPDATE SET events = excluded.events`, append(chunk, node)...)
 			if err != nil {
-				return struct{}{}, err
+				return err
 			}
 		}
-		return struct{}{}, nil
+		return nil
 	})
-	return err
 }
 
 // withCheckpoints returns a running run with what its checkpoints add.

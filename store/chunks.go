@@ -6,9 +6,7 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
-	"strings"
 
-	"github.com/larkpal/larkpal/hub/catalog"
 	"github.com/larkpal/larkpal/hub/knowledge"
 	"github.com/larkpal/larkpal/hub/knowledge/chunk"
 )
@@ -30,25 +28,19 @@ func (r placeRow) place() knowledge.Place {
 	return knowledge.Place{Generation: knowledge.Generation{Document: r.Document, Number: r.Generation}, Ordinal: r.Ordinal}
 }
 
-// repeated joins n copies of a piece of SQL.
-func repeated(piece, separator string, n int) string {
-	return piece + strings.Repeat(separator+piece, n-1)
-}
-
 // AddChunks implements [knowledge.JobStore].
 func (s Knowledge) AddChunks(ctx context.Context, job *knowledge.Job, chunks []knowledge.Chunk) error {
 	var args []any
 	for _, c := range chunks {
 		args = append(args, c.Document, c.Number, c.Ordinal, c.Page, c.Section, c.Text, encodeVector(c.Vector))
 	}
-	_, err := transact(ctx, s.Store, func(q session) (none struct{}, err error) {
+	return s.atomically(ctx, func(q session) error {
 		if id, err := one[string](q, `SELECT id FROM documents WHERE `+held+` {lock}`, job.Generation.Document, job.Generation.Number); id == nil {
-			return none, cmp.Or(err, knowledge.ErrFenced)
+			return cmp.Or(err, knowledge.ErrFenced)
 		}
-		return none, q.exec(`INSERT INTO chunks (document_id, generation, ordinal, page, section, text, vector) VALUES `+
+		return q.exec(`INSERT INTO chunks (document_id, generation, ordinal, page, section, text, vector) VALUES `+
 			repeated(`(?, ?, ?, ?, ?, ?, ?)`, `, `, len(chunks)), args...)
 	})
-	return err
 }
 
 func encodeVector(vector []float32) []byte {
@@ -74,12 +66,7 @@ func (s Knowledge) Version(ctx context.Context, base string) (version int64, err
 
 // Searchable implements [knowledge.ChunkStore].
 func (s Knowledge) Searchable(ctx context.Context, base string) ([]*knowledge.Document, error) {
-	rows, err := all[documentRow](s.read(ctx), `SELECT `+documentColumns+` FROM documents WHERE base_id = ? AND live > 0 ORDER BY created_at, id`, base)
-	if err != nil {
-		return nil, err
-	}
-	found, err := catalog.MapPage(catalog.Page[documentRow]{Items: rows}, documentRow.document)
-	return found.Items, err
+	return allAs(s.read(ctx), documentRow.document, `SELECT `+documentColumns+` FROM documents WHERE base_id = ? AND live > 0 ORDER BY created_at, id`, base)
 }
 
 // Dimensions implements [knowledge.ChunkStore].

@@ -3,9 +3,6 @@ package store
 import (
 	"context"
 	"database/sql"
-	"math"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/larkpal/larkpal/hub/run"
@@ -65,32 +62,6 @@ func (q session) insertConversation(user protocol.User, c conversationRow, key s
 		protocol.NewID(protocol.ConversationPrefix), user.Tenant, user.OpenID, c.Title, c.Agent, c.Unlisted, orNull(key))
 }
 
-// tally counts a conversation into its user's totals, or out of them.
-func (q session) tally(user protocol.User, c *conversationRow, change int) error {
-	if c.Unlisted == 1 {
-		return nil
-	}
-	return q.exec(`
-		INSERT INTO conversation_totals (tenant, open_id, agent_id, total) VALUES (?, ?, ?, ?)
-		ON CONFLICT (tenant, open_id, agent_id) DO UPDATE SET total = conversation_totals.total + excluded.total`, user.Tenant, user.OpenID, c.Agent, change)
-}
-
-// retally moves a conversation from one agent's total to another's. It takes the two
-// in the order of their names, or moves in opposite directions could deadlock.
-func (q session) retally(user protocol.User, was, is *conversationRow) error {
-	if was.Agent == is.Agent {
-		return nil
-	}
-	change := -1
-	if was.Agent > is.Agent {
-		was, is, change = is, was, +1
-	}
-	if err := q.tally(user, was, change); err != nil {
-		return err
-	}
-	return q.tally(user, is, -change)
-}
-
 // RenameConversation implements [run.Conversations].
 func (s *Store) RenameConversation(ctx context.Context, user protocol.User, id, title string) (*protocol.Conversation, error) {
 	return transact(ctx, s, func(q session) (*protocol.Conversation, error) {
@@ -116,6 +87,15 @@ func (s *Store) Conversation(ctx context.Context, user protocol.User, id string)
 	return row.conversation(), nil
 }
 
+// ListedConversation is Conversation for one that is not unlisted.
+func (s *Store) ListedConversation(ctx context.Context, user protocol.User, id string) (*protocol.Conversation, error) {
+	row, err := s.read(ctx).conversation(user, id, "AND unlisted = 0")
+	if err != nil {
+		return nil, err
+	}
+	return row.conversation(), nil
+}
+
 // conversation finds one of a user's conversations. suffix ends the query.
 func (q session) conversation(user protocol.User, id, suffix string) (*conversationRow, error) {
 	if !protocol.IsID(protocol.ConversationPrefix, id) {
@@ -132,34 +112,6 @@ func (q session) conversation(user protocol.User, id, suffix string) (*conversat
 func (q session) lockConversation(id string) error {
 	_, err := all[string](q, `SELECT id FROM conversations WHERE id = ? {lock}`, id)
 	return err
-}
-
-// Conversations implements [run.Conversations].
-func (s *Store) Conversations(ctx context.Context, user protocol.User, cursor string, limit int) ([]*protocol.Conversation, string, error) {
-	updatedAt, id := int64(math.MaxInt64), ""
-	if cursor != "" {
-		var stamp string
-		var err error
-		stamp, id, _ = strings.Cut(cursor, ".")
-		if updatedAt, err = strconv.ParseInt(stamp, 36, 64); err != nil || !protocol.IsID(protocol.ConversationPrefix, id) {
-			return nil, "", protocol.Errorf(protocol.CodeInvalid, "the cursor is not one that this list gave")
-		}
-	}
-	rows, err := all[conversationRow](s.read(ctx), selectConversations+`AND unlisted = 0 AND (updated_at, id) < (?, ?) ORDER BY updated_at DESC, id DESC LIMIT ?`,
-		user.Tenant, user.OpenID, updatedAt, id, limit+1)
-	if err != nil {
-		return nil, "", err
-	}
-	next := ""
-	if len(rows) > limit {
-		rows = rows[:limit]
-		next = strconv.FormatInt(int64(rows[limit-1].UpdatedAt), 36) + "." + rows[limit-1].ID
-	}
-	page := make([]*protocol.Conversation, len(rows))
-	for i := range rows {
-		page[i] = rows[i].conversation()
-	}
-	return page, next, nil
 }
 
 // DeleteConversation implements [run.Conversations].

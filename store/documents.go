@@ -116,11 +116,7 @@ func (s Knowledge) Documents(ctx context.Context, tenant, base string, query cat
 	if base != "" {
 		query = query.Where("knowledge_base_id", catalog.Equals, base)
 	}
-	rows, err := listed[documentRow](s.read(ctx), documents, query, `tenant = ? AND base_id IS NOT NULL`, tenant)
-	if err != nil {
-		return catalog.Page[*knowledge.Document]{}, err
-	}
-	return catalog.MapPage(rows, documentRow.document)
+	return listed(s.read(ctx), documents, documentRow.document, query, `tenant = ? AND base_id IS NOT NULL`, tenant)
 }
 
 // Totals implements [knowledge.DocumentStore].
@@ -129,28 +125,18 @@ func (s Knowledge) Totals(ctx context.Context, base string) (knowledge.Totals, e
 		`SELECT COUNT(*) AS documents, CAST(COALESCE(SUM(chunk_count), 0) AS BIGINT) AS chunks FROM documents WHERE base_id = ?`, base)
 }
 
-// oneOrZero returns a query's first row, or the zero T.
-func oneOrZero[T any](q session, query string, args ...any) (zero T, err error) {
-	row, err := one[T](q, query, args...)
-	if row == nil {
-		return zero, err
-	}
-	return *row, nil
-}
-
 // DeleteDocument implements [knowledge.DocumentStore].
 func (s Knowledge) DeleteDocument(ctx context.Context, id string) error {
-	_, err := transact(ctx, s.Store, func(q session) (none struct{}, err error) {
+	return s.atomically(ctx, func(q session) error {
 		base, err := oneOrZero[sql.NullString](q, `SELECT base_id FROM documents WHERE id = ? {lock}`, id)
 		if err == nil && base.Valid {
 			err = q.raiseVersion(base.String)
 		}
 		if err != nil {
-			return none, err
+			return err
 		}
-		return none, q.exec(`UPDATE documents SET base_id = NULL, due_at = 0 WHERE id = ?`, id)
+		return q.exec(`UPDATE documents SET base_id = NULL, due_at = 0 WHERE id = ?`, id)
 	})
-	return err
 }
 
 func (q session) raiseVersion(base string) error {

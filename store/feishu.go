@@ -16,21 +16,13 @@ var _ ledger.Store = (*Store)(nil)
 // ElectSpeaker implements [ledger.Store].
 func (s *Store) ElectSpeaker(ctx context.Context, node string, lease time.Duration) (string, error) {
 	// Looking first keeps the nodes that only listen from writing.
-	if speaker, err := one[string](s.upkeep.read(ctx), `SELECT node FROM feishu_speaker WHERE node <> ? AND expires_at > {now}`, node); speaker != nil || err != nil {
-		return orZero(speaker), err
+	if speaker, err := oneOrZero[string](s.upkeep.read(ctx), `SELECT node FROM feishu_speaker WHERE node <> ? AND expires_at > {now}`, node); speaker != "" || err != nil {
+		return speaker, err
 	}
-	speaker, err := one[string](s.upkeep.write(ctx), `
+	return oneOrZero[string](s.upkeep.write(ctx), `
 		INSERT INTO feishu_speaker (id, node, expires_at) VALUES (1, ?, {now} + ?)
 		ON CONFLICT (id) DO UPDATE SET node = excluded.node, expires_at = excluded.expires_at
 		WHERE feishu_speaker.node = excluded.node OR feishu_speaker.expires_at <= {now} RETURNING node`, node, lease.Microseconds())
-	return orZero(speaker), err
-}
-
-func orZero(s *string) string {
-	if s == nil {
-		return ""
-	}
-	return *s
 }
 
 // AddLetter implements [ledger.Store].
@@ -70,14 +62,13 @@ func (s *Store) PostponeLetter(ctx context.Context, id string, by time.Duration)
 
 // CloseLetter implements [ledger.Store].
 func (s *Store) CloseLetter(ctx context.Context, id string, reply *ledger.Delivery) error {
-	_, err := transact(ctx, s, func(q session) (struct{}, error) {
+	return s.atomically(ctx, func(q session) error {
 		err := q.exec(`UPDATE feishu_letters SET closed_at = {now}, body = '' WHERE id = ?`, id)
 		if err == nil && reply != nil {
 			err = q.addDelivery(reply)
 		}
-		return struct{}{}, err
+		return err
 	})
-	return err
 }
 
 // UpdateSeat implements [ledger.Store].
@@ -188,8 +179,7 @@ func (s *Store) SaveDelivery(ctx context.Context, node string, d *ledger.Deliver
 
 // RunShownIn implements [ledger.Store].
 func (s *Store) RunShownIn(ctx context.Context, message string) (string, error) {
-	id, err := one[string](s.read(ctx), `SELECT id FROM feishu_deliveries WHERE message_id = ?`, message)
-	return orZero(id), err
+	return oneOrZero[string](s.read(ctx), `SELECT id FROM feishu_deliveries WHERE message_id = ?`, message)
 }
 
 // ForgetClosed implements [ledger.Store].

@@ -68,21 +68,12 @@ func (s *Store) Key(ctx context.Context, id string) (*protocol.APIKey, error) {
 
 // Keys returns a page of the API keys of all tenants.
 func (s *Store) Keys(ctx context.Context, query catalog.Query) (catalog.Page[protocol.APIKey], error) {
-	rows, err := listed[keyRow](s.read(ctx), keys, query, `TRUE`)
-	if err != nil {
-		return catalog.Page[protocol.APIKey]{}, err
-	}
-	return catalog.MapPage(rows, keyRow.key)
+	return listed(s.read(ctx), keys, keyRow.key, query, `TRUE`)
 }
 
 // ChangedKeys returns the API keys that were made or revoked since a time of the database's clock.
 func (s *Store) ChangedKeys(ctx context.Context, since time.Time) ([]protocol.APIKey, error) {
-	rows, err := all[keyRow](s.read(ctx), `SELECT `+keys.columns+` FROM api_keys WHERE changed_at >= ?`, since.UnixMicro())
-	if err != nil {
-		return nil, err
-	}
-	changed, err := catalog.MapPage(catalog.Page[keyRow]{Items: rows}, keyRow.key)
-	return changed.Items, err
+	return allAs(s.read(ctx), keyRow.key, `SELECT `+keys.columns+` FROM api_keys WHERE changed_at >= ?`, since.UnixMicro())
 }
 
 // RevokeKey voids an API key for good.

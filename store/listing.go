@@ -22,7 +22,7 @@ type listing struct {
 var likeEscaper = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
 
 // listed returns a page of the rows that meet both a condition and the query. They are sorted by created_at unless it says otherwise.
-func listed[Row any](q session, l listing, query catalog.Query, where string, args ...any) (page catalog.Page[Row], err error) {
+func listed[Row, T any](q session, l listing, convert func(Row) (T, error), query catalog.Query, where string, args ...any) (page catalog.Page[T], err error) {
 	for _, filter := range query.Filters {
 		condition, value, err := l.condition(filter)
 		if err != nil {
@@ -35,7 +35,7 @@ func listed[Row any](q session, l listing, query catalog.Query, where string, ar
 		if query.Descending {
 			direction = ` DESC`
 		}
-		page.Items, err = all[Row](q, `SELECT `+l.columns+` FROM `+l.table+` WHERE `+where+` ORDER BY `+column+direction+`, id`+direction+` LIMIT ? OFFSET ?`,
+		page.Items, err = allAs(q, convert, `SELECT `+l.columns+` FROM `+l.table+` WHERE `+where+` ORDER BY `+column+direction+`, id`+direction+` LIMIT ? OFFSET ?`,
 			append(args, query.Size, query.Offset())...)
 		if n := len(page.Items); err != nil || n < query.Size && (n > 0 || query.Offset() == 0) {
 			page.Total = query.Offset() + n // the last page tells the total
@@ -45,18 +45,9 @@ func listed[Row any](q session, l listing, query catalog.Query, where string, ar
 	if l.count != nil {
 		page.Total, err = l.count()
 	} else {
-		page.Total, err = q.number(`SELECT COUNT(*) FROM `+l.table+` WHERE `+where, args...)
+		page.Total, err = oneOrZero[int](q, `SELECT COUNT(*) FROM `+l.table+` WHERE `+where, args...)
 	}
 	return page, err
-}
-
-// number returns the result of a query that always has one row.
-func (q session) number(query string, args ...any) (int, error) {
-	n, err := one[int](q, query, args...)
-	if err != nil {
-		return 0, err
-	}
-	return *n, nil
 }
 
 func (l listing) condition(f catalog.Filter) (condition string, value any, err error) {

@@ -9,13 +9,9 @@ import (
 
 // Installation returns a random name that this database keeps for good.
 func (s *Store) Installation(ctx context.Context) (string, error) {
-	name, err := one[string](s.write(ctx), `
+	return oneOrZero[string](s.write(ctx), `
 		INSERT INTO settings (name, value) VALUES ('installation', ?)
 		ON CONFLICT (name) DO UPDATE SET value = settings.value RETURNING value`, rand.Text())
-	if err != nil {
-		return "", err
-	}
-	return *name, nil
 }
 
 // Terms are what the nodes of one database must have in common, by name.

@@ -61,18 +61,11 @@ func (s *Store) Resource(ctx context.Context, tenant, kind, id string) (*catalog
 
 // Resources implements [catalog.Store].
 func (s *Store) Resources(ctx context.Context, tenant, kind, parent string, query catalog.Query) (catalog.Page[*catalog.Record], error) {
-	where, args := `kind = ?`, []any{kind}
-	if tenant != "" {
-		where, args = where+` AND tenant = ?`, append(args, tenant)
-	}
+	where, args := `tenant = ? AND kind = ?`, []any{tenant, kind}
 	if parent != "" {
 		where, args = where+` AND parent_id = ?`, append(args, parent)
 	}
-	rows, err := listed[resourceRow](s.read(ctx), resources, query, where, args...)
-	if err != nil {
-		return catalog.Page[*catalog.Record]{}, err
-	}
-	return catalog.MapPage(rows, resourceRow.record)
+	return listed(s.read(ctx), resources, resourceRow.record, query, where, args...)
 }
 
 // SaveResource implements [catalog.Store].

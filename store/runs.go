@@ -21,12 +21,6 @@ const (
 	selectChanges = `SELECT id, conversation_id, turn, tenant, open_id, status, changed_at FROM runs `
 )
 
-// userRow is the owner of a row.
-type userRow struct {
-	Tenant string `db:"tenant"`
-	OpenID string `db:"open_id"`
-}
-
 type changeRow struct {
 	userRow
 	ID           string          `db:"id"`
@@ -163,6 +157,3 @@ func (q session) changes(clause string, args ...any) ([]hub.Change, error) {
 	}
 	return changes, nil
 }
-
-// toJSON returns a string because a []byte would be stored as a blob.
-func toJSON(v any) string { return string(protocol.Marshal(v)) }

@@ -70,20 +70,19 @@ func (s *Store) DueSchedules(ctx context.Context, limit int) ([]*task.Schedule, 
 
 // AddSchedule implements [task.Schedules].
 func (s *Store) AddSchedule(ctx context.Context, added *task.Schedule, limit int) error {
-	_, err := transact(ctx, s, func(q session) (none struct{}, err error) {
+	return s.atomically(ctx, func(q session) error {
 		if err := q.lockTaskLimits(); err != nil {
-			return none, err
+			return err
 		}
 		count, err := one[int](q, `SELECT count(*) FROM schedules WHERE tenant = ? AND open_id = ?`, added.User.Tenant, added.User.OpenID)
 		if err != nil {
-			return none, err
+			return err
 		}
 		if *count >= limit {
-			return none, protocol.Errorf(protocol.CodeTooMany, "a user can have at most %d scheduled tasks", limit)
+			return protocol.Errorf(protocol.CodeTooMany, "a user can have at most %d scheduled tasks", limit)
 		}
-		return none, q.saveSchedule(added)
+		return q.saveSchedule(added)
 	})
-	return err
 }
 
 func (q session) saveSchedule(s *task.Schedule) error {
@@ -129,17 +128,16 @@ func (s *Store) ChangeSchedule(ctx context.Context, user protocol.User, id strin
 
 // DeleteSchedule implements [task.Schedules].
 func (s *Store) DeleteSchedule(ctx context.Context, user protocol.User, id string) error {
-	_, err := transact(ctx, s, func(q session) (none struct{}, err error) {
+	return s.atomically(ctx, func(q session) error {
 		_, open, err := q.lockSchedule(user, id)
 		if err != nil {
-			return none, err
+			return err
 		}
 		if err := q.cancelTasks(open); err != nil {
-			return none, err
+			return err
 		}
-		return none, q.exec(`DELETE FROM schedules WHERE id = ?`, id)
+		return q.exec(`DELETE FROM schedules WHERE id = ?`, id)
 	})
-	return err
 }
 
 // Firings implements [task.Schedules].

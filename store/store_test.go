@@ -11,6 +11,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/larkpal/larkpal/hub/catalog"
 	"github.com/larkpal/larkpal/hub/run"
 	"github.com/larkpal/larkpal/hub/task"
 	"github.com/larkpal/larkpal/protocol"
@@ -67,6 +68,17 @@ func checkStore(t *testing.T, open func(*testing.T) *store.Store) {
 		wantDue(1)
 	})
 	t.Run("an execution outlives its nodes", func(t *testing.T) { checkHandovers(t, open(t)) })
+	t.Run("a list without a tenant has nobody's resources", func(t *testing.T) {
+		s := open(t)
+		agent := &catalog.Record{Header: catalog.Header{ID: "agent_a", Tenant: "acme"}, Kind: "agent"}
+		must(t, s.SaveResource(t.Context(), agent, catalog.Index{Name: "Helper"}))
+		for tenant, want := range map[string]int{"acme": 1, "other": 0, "": 0} {
+			page, err := s.Resources(t.Context(), tenant, "agent", "", catalog.Query{Size: 10})
+			if len(page.Items) != want || page.Total != want || err != nil {
+				t.Errorf("tenant %q has %d of %d, want %d: %v", tenant, len(page.Items), page.Total, want, err)
+			}
+		}
+	})
 	t.Run("a sign-in code works once, until it expires", func(t *testing.T) {
 		s := open(t)
 		must(t, s.SaveSignIn(t.Context(), "fresh", "alice", time.Hour))

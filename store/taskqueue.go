@@ -152,8 +152,7 @@ func (q session) dropTaskInput(key string) error {
 
 // CancelTasks implements [task.Tasks].
 func (s *Store) CancelTasks(ctx context.Context, keys []string) error {
-	_, err := transact(ctx, s, func(q session) (none struct{}, err error) { return none, q.cancelTasks(keys) })
-	return err
+	return s.atomically(ctx, func(q session) error { return q.cancelTasks(keys) })
 }
 
 func (q session) cancelTasks(keys []string) error {

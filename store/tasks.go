@@ -65,7 +65,7 @@ type taskRow struct {
 	Result           []byte              `db:"result"`
 }
 
-func (r *taskRow) task() (*task.Task, error) {
+func (r taskRow) task() (*task.Task, error) {
 	t := &task.Task{
 		ID: r.ID, Key: r.Key, Digest: r.Digest, User: protocol.User(r.userRow), Conversation: r.Conversation, Run: r.Run,
 		Lane: r.Lane, Group: task.Group{Name: r.Group, Limit: r.GroupLimit}, Batch: r.Batch.String, Schedule: r.Schedule.String,
@@ -83,30 +83,9 @@ func (r *taskRow) task() (*task.Task, error) {
 	return t, nil
 }
 
-func timeOrZero(m *micros) time.Time {
-	if m == nil {
-		return time.Time{}
-	}
-	return m.time()
-}
-
-func microsOrNull(t time.Time) sql.NullInt64 {
-	return sql.NullInt64{Int64: t.UnixMicro(), Valid: !t.IsZero()}
-}
-
 // tasks returns the tasks that a clause selects, with their results of up to maxResult bytes.
 func (q session) tasks(maxResult int, clause string, args ...any) ([]*task.Task, error) {
-	rows, err := all[taskRow](q, selectTasks+clause, append([]any{maxResult}, args...)...)
-	if err != nil {
-		return nil, err
-	}
-	tasks := make([]*task.Task, len(rows))
-	for i := range rows {
-		if tasks[i], err = rows[i].task(); err != nil {
-			return nil, err
-		}
-	}
-	return tasks, nil
+	return allAs(q, taskRow.task, selectTasks+clause, append([]any{maxResult}, args...)...)
 }
 
 // task returns the one task that a clause selects, whole, or errNoTask.

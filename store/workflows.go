@@ -82,15 +82,12 @@ type executionRow struct {
 
 // Executions implements [workflow.Store].
 func (s *Store) Executions(ctx context.Context, user protocol.User, id string, query catalog.Query) (catalog.Page[protocol.ExecutionSummary], error) {
-	rows, err := listed[executionRow](s.read(ctx), executions, query, `workflow_id = ? AND tenant = ? AND open_id = ?`, id, user.Tenant, user.OpenID)
-	if err != nil {
-		return catalog.Page[protocol.ExecutionSummary]{}, err
-	}
-	return catalog.MapPage(rows, func(row executionRow) (protocol.ExecutionSummary, error) {
+	summary := func(row executionRow) (protocol.ExecutionSummary, error) {
 		r := row.outline()
 		r.Prompt.Options = protocol.Options{Workflow: id, WorkflowVersion: row.Version}
 		return protocol.NewExecutionSummary(r, row.Asking), nil
-	})
+	}
+	return listed(s.read(ctx), executions, summary, query, `workflow_id = ? AND tenant = ? AND open_id = ?`, id, user.Tenant, user.OpenID)
 }
 
 // Execution implements [workflow.Store].

@@ -45,7 +45,7 @@ func (c Collection[T, S]) Get(ctx context.Context, in Scope, id string) (*Entry[
 	return c.decode(record)
 }
 
-// List returns a page of the scope's resources. Only the server's own work may leave out the tenant, to get everyone's.
+// List returns a page of the scope's resources.
 func (c Collection[T, S]) List(ctx context.Context, in Scope, q Query) (Page[*Entry[T, S]], error) {
 	records, err := c.catalog.store.Resources(ctx, in.Tenant, c.kind.Name, in.Parent, q)
 	if err != nil {

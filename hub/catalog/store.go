@@ -35,7 +35,7 @@ type Store interface {
 	// Resource returns a tenant's resource of one kind, or nil.
 	Resource(ctx context.Context, tenant, kind, id string) (*Record, error)
 
-	// Resources lists those of one kind. An empty tenant or parent means any.
+	// Resources lists a tenant's of one kind. An empty parent means any.
 	Resources(ctx context.Context, tenant, kind, parent string, q Query) (Page[*Record], error)
 
 	// SaveResource adds a record of revision 0, or replaces the stored one if that

@@ -18,11 +18,7 @@ func (s *Store) SaveSignIn(ctx context.Context, hash, identity string, life time
 
 // TakeSignIn returns and removes what SaveSignIn kept. It returns "" if that is used or expired.
 func (s *Store) TakeSignIn(ctx context.Context, hash string) (string, error) {
-	identity, err := one[string](s.write(ctx), `DELETE FROM sign_in_codes WHERE hash = ? AND expires_at > {now} RETURNING identity`, hash)
-	if identity == nil {
-		return "", err
-	}
-	return *identity, nil
+	return oneOrZero[string](s.write(ctx), `DELETE FROM sign_in_codes WHERE hash = ? AND expires_at > {now} RETURNING identity`, hash)
 }
 
 // Revoke voids the tokens that a user was issued up to a time, and the user's API keys.

@@ -10,48 +10,10 @@ import (
 	"github.com/larkpal/larkpal/protocol"
 )
 
-const (
-	byAgent = "agent_id"
-	// maxMessagePage bounds the stored bytes of a page of messages. A numbered page cannot end early.
-	maxMessagePage = 32 << 20
-)
+// maxMessagePage bounds the stored bytes of a page of messages. A numbered page cannot end early.
+const maxMessagePage = 32 << 20
 
-var (
-	errNoMessage = protocol.Errorf(protocol.CodeNotFound, "no such message")
-
-	conversations = listing{
-		table: `conversations`, columns: conversationColumns,
-		fields: map[string]string{byAgent: `agent_id`, "title": `title`, catalog.ByCreation: `created_at`, catalog.ByUpdate: `updated_at`},
-	}
-)
-
-// ListedConversation is Conversation for one that is not unlisted.
-func (s *Store) ListedConversation(ctx context.Context, user protocol.User, id string) (*protocol.Conversation, error) {
-	row, err := s.read(ctx).conversation(user, id, "AND unlisted = 0")
-	if err != nil {
-		return nil, err
-	}
-	return row.conversation(), nil
-}
-
-// ConversationPage returns a page of a user's conversations. Only filters by title or time make it count them.
-func (s *Store) ConversationPage(ctx context.Context, user protocol.User, query catalog.Query) (catalog.Page[*protocol.Conversation], error) {
-	const selectTotal = `SELECT CAST(COALESCE(SUM(total), 0) AS BIGINT) FROM conversation_totals WHERE tenant = ? AND open_id = ?`
-	q, l := s.read(ctx), conversations
-	switch filters := query.Filters; {
-	case len(filters) == 0:
-		l.count = func() (int, error) { return q.number(selectTotal, user.Tenant, user.OpenID) }
-	case len(filters) == 1 && filters[0].Field == byAgent:
-		l.count = func() (int, error) {
-			return q.number(selectTotal+` AND agent_id = ?`, user.Tenant, user.OpenID, filters[0].Value)
-		}
-	}
-	rows, err := listed[conversationRow](q, l, query, `tenant = ? AND open_id = ? AND unlisted = 0`, user.Tenant, user.OpenID)
-	if err != nil {
-		return catalog.Page[*protocol.Conversation]{}, err
-	}
-	return catalog.MapPage(rows, func(row conversationRow) (*protocol.Conversation, error) { return row.conversation(), nil })
-}
+var errNoMessage = protocol.Errorf(protocol.CodeNotFound, "no such message")
 
 // Message returns one message of a listed conversation.
 func (s *Store) Message(ctx context.Context, user protocol.User, conversation, id string) (run.Message, error) {
@@ -105,7 +67,7 @@ func (s *Store) MessagePage(ctx context.Context, user protocol.User, conversatio
 // turns returns the runs from one turn to another. It weighs them first, and reads one alone whatever its size.
 func (q session) turns(conversation string, first, last int) ([]*protocol.Run, error) {
 	const where = `WHERE conversation_id = ? AND turn BETWEEN ? AND ?`
-	size, err := q.number(`SELECT COALESCE(SUM(OCTET_LENGTH(prompt) + OCTET_LENGTH(answer)), 0) FROM runs `+where, conversation, first, last)
+	size, err := oneOrZero[int](q, `SELECT COALESCE(SUM(OCTET_LENGTH(prompt) + OCTET_LENGTH(answer)), 0) FROM runs `+where, conversation, first, last)
 	if err != nil {
 		return nil, err
 	}
