@@ -168,6 +168,7 @@ func checkTaskRefusals(t *testing.T, _ *taskWorker, a, _ *node) {
 	good := object{"taskId": "bad", "prompt": "hi"}
 	refused("/api/execute/batch", object{"items": []object{good, {"prompt": ""}}}, "items[1]: the prompt is empty")
 	refused("/api/execute/batch", object{"items": []object{good, good}}, "items[1]: an earlier item")
+	refused("/api/execute/batch", object{"items": []object{good, good}}, "items[1]：前面已有一项", "Accept-Language", "zh")
 	refused("/api/execute/batch", object{"items": slices.Repeat([]object{{"prompt": "hi"}}, 101)}, "100 items")
 	refused("/api/execute/batch", object{"items": []object{good, with("prompt", 1)}}, "items[1]: prompt has the wrong type")
 	refused("/api/execute/batch", object{}, "100 items")

@@ -20,7 +20,10 @@ const mcpFileName = "mcp-servers.json"
 // declaredServers merges the plugins' servers, the global file's and the user's, each over the one before.
 func (o *Outfitter) declaredServers(ctx context.Context, user protocol.User, userID string) (map[string]server, error) {
 	servers := maps.Clone(o.local.servers)
-	for _, file := range []struct{ title, path string }{{"the global", o.globalFile()}, {"your", o.userFile(ctx, user.Tenant, userID)}} {
+	for _, file := range []struct {
+		title protocol.Phrase
+		path  string
+	}{{protocol.Phrasef("the global"), o.globalFile()}, {protocol.Phrasef("your"), o.userFile(ctx, user.Tenant, userID)}} {
 		if file.path == "" {
 			continue
 		}
@@ -30,7 +33,7 @@ func (o *Outfitter) declaredServers(ctx context.Context, user protocol.User, use
 				err = unreadable.Err
 			}
 			o.cfg.Log.ErrorContext(ctx, "an MCP file is broken", "path", file.path, "error", err)
-			return nil, protocol.Errorf(protocol.CodeInternal, "%s %s is broken: %v", file.title, mcpFileName, err)
+			return nil, protocol.Errorf(protocol.CodeInternal, "%v %s is broken: %v", file.title, mcpFileName, err)
 		}
 		maps.Copy(servers, layer)
 	}

@@ -10,12 +10,13 @@ import (
 	"strings"
 	"unicode"
 
+	"golang.org/x/net/http/httpguts"
+
 	"github.com/larkpal/larkpal/hub/run"
 )
 
 var (
 	placeholder = regexp.MustCompile(`\$\{credential:(` + credentialName + `)\}`)
-	headerName  = regexp.MustCompile("^[\\w!#$%&'*+.^`|~-]+$")
 
 	// A user chooses a credential's value, so it may go only where it cannot steer
 	// the server. Too many variables do that (PATH, NODE_OPTIONS, API_URL) to list them.
@@ -84,7 +85,7 @@ func TransportOf(address *url.URL) string {
 
 func (s *server) checkFields() error {
 	for name, value := range s.Headers {
-		if !headerName.MatchString(name) || strings.ContainsFunc(value, unicode.IsControl) {
+		if !httpguts.ValidHeaderFieldName(name) || strings.ContainsFunc(value, unicode.IsControl) {
 			return errors.New("a header of this server has a character that HTTP does not allow")
 		}
 	}

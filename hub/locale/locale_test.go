@@ -98,7 +98,7 @@ func verbs(format string) map[int]string {
 
 // phraseArgument says which argument of a function is a phrase.
 var phraseArgument = map[string]int{
-	"protocol.Errorf": 1, "Errorf": 1, "protocol.Phrasef": 0, "protocol.TooLarge": 0, "unreadable": 0,
+	"protocol.Errorf": 1, "Errorf": 1, "protocol.Phrasef": 0, "protocol.TooLarge": 0, "unreadable": 0, "invalid": 0,
 }
 
 // sourcePhrases maps each phrase in the product's source to a file that has it.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/larkpal/larkpal/hub/catalog"
 	"github.com/larkpal/larkpal/protocol"
@@ -92,7 +93,7 @@ func (m Models) lookUp(ctx context.Context, in catalog.Scope, ref string, among 
 	if protocol.IsID(Kind.Prefix, ref) {
 		return fromEntry(m.stored.Get(ctx, in, ref))
 	}
-	if strings.ContainsRune(ref, 0) || ref != strings.ToValidUTF8(ref, "") {
+	if strings.ContainsRune(ref, 0) || !utf8.ValidString(ref) {
 		return nil, Kind.Missing()
 	}
 	among.Size, among.SortBy = 1, catalog.ByCreation

@@ -81,7 +81,8 @@ func (m *Manager) SubmitBatch(ctx context.Context, id string, concurrency int, r
 // ItemError says which item of a batch an error is about.
 func ItemError(index int, err error) error {
 	public := *protocol.Public(err)
-	public.Message = fmt.Sprintf("items[%d]: %s", index, public.Message)
+	public.Phrase = protocol.Phrasef("items[%d]: %v", index, protocol.Public(err))
+	public.Message = public.Phrase.String()
 	return errors.Join(&public, err) // the cause is for the log
 }
 

@@ -17,7 +17,7 @@ import (
 const MaxParallel = 16
 
 var errCutOff = protocol.Errorf(protocol.CodeUnavailable,
-	"its server stopped during a tool call, which may or may not have taken effect; a retry_count would let it be repeated")
+	"its server stopped after it had begun a tool call, which may have taken effect; a retry_count would let it be repeated")
 
 // scheduler takes an execution as far as it can on this server. One goroutine owns it.
 //

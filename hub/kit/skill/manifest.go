@@ -40,7 +40,7 @@ func checkManifestSize(manifest string) error {
 
 func decodeFrontMatter(front string, into any) error {
 	if len(front) > maxFrontMatter {
-		return protocol.TooLarge("the front matter of "+manifestName, maxFrontMatter)
+		return protocol.TooLarge("the front matter of SKILL.md", maxFrontMatter)
 	}
 	if err := yaml.Unmarshal([]byte(front), into); err != nil {
 		return invalid("%s: %.200v (a value that has a colon in it needs quotes)", manifestName, err)

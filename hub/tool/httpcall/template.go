@@ -12,6 +12,8 @@ import (
 	"strings"
 	"unicode"
 
+	"golang.org/x/net/http/httpguts"
+
 	"github.com/larkpal/larkpal/hub/catalog"
 	"github.com/larkpal/larkpal/hub/tool/secret"
 	"github.com/larkpal/larkpal/protocol"
@@ -28,7 +30,6 @@ type Template struct {
 var (
 	placeholder = regexp.MustCompile(`\{\{\s*([\pL\pN_.-]+)\s*\}\}`)
 	origin      = regexp.MustCompile(`^(?i)https?://[^/?#]*`)
-	headerName  = regexp.MustCompile("^[!#$%&'*+.^_`|~0-9A-Za-z-]+$")
 	tokenLike   = regexp.MustCompile(`[\w+/.-]{12}`)
 
 	// reserved are the headers that say where a request goes and where it ends.
@@ -43,20 +44,20 @@ func CheckTarget(address string, headers map[string]string) error {
 	host := Origin(address)
 	switch parsed, err := url.Parse(escapeRest(address)); {
 	case strings.Contains(host, "{{"):
-		return invalid("config.url", protocol.Phrasef("must not have a placeholder in its host"))
+		return blame("config.url", protocol.Phrasef("must not have a placeholder in its host"))
 	case host == "" || err != nil || parsed.Hostname() == "":
-		return invalid("config.url", protocol.Phrasef("must be a URL such as https://api.example.com/path"))
+		return blame("config.url", protocol.Phrasef("must be a URL such as https://api.example.com/path"))
 	case parsed.User != nil:
-		return invalid("config.url", protocol.Phrasef("must not hold a user or a password: put them in a header"))
+		return blame("config.url", protocol.Phrasef("must not hold a user or a password: put them in a header"))
 	}
 	seen := map[string]bool{}
 	for name, value := range headers {
 		lower := strings.ToLower(name)
-		if !headerName.MatchString(name) || slices.Contains(reserved, lower) || seen[lower] {
-			return invalid("config.headers", protocol.Phrasef("cannot have %.100q, or has it twice", name))
+		if !httpguts.ValidHeaderFieldName(name) || slices.Contains(reserved, lower) || seen[lower] {
+			return blame("config.headers", protocol.Phrasef("cannot have %.100q, or has it twice", name))
 		}
 		if seen[lower] = true; strings.ContainsFunc(value, unicode.IsControl) {
-			return invalid("config.headers."+name, protocol.Phrasef("must be one line"))
+			return blame("config.headers."+name, protocol.Phrasef("must be one line"))
 		}
 	}
 	return nil
@@ -66,14 +67,14 @@ func CheckTarget(address string, headers map[string]string) error {
 func (t Template) Check() error {
 	switch {
 	case t.Body != nil && t.IsSafe():
-		return invalid("config.body", protocol.Phrasef("cannot be sent with GET or HEAD"))
+		return blame("config.body", protocol.Phrasef("cannot be sent with GET or HEAD"))
 	case strings.HasPrefix(t.contentType(), "multipart/"):
-		return invalid("config.headers", protocol.Phrasef("cannot ask for a multipart body"))
+		return blame("config.headers", protocol.Phrasef("cannot ask for a multipart body"))
 	}
 	return CheckTarget(t.URL, t.Headers)
 }
 
-func invalid(field string, problem protocol.Phrase) error {
+func blame(field string, problem protocol.Phrase) error {
 	return protocol.Errorf(protocol.CodeInvalid, "%s %v", field, problem).At(field, nil)
 }
 
