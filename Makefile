@@ -59,6 +59,7 @@ cluster: build
 
 chaos:
 	go test ./cmd/larkpal -count 1 -v -timeout 30m -run 'TestChaos|TestCancelAcrossNodes' -rounds 8 -users 16 -cancels 500 -cancel-p99 100ms
+	go test ./cmd/larkpal -count 1 -v -run TestDeathOfABusyNode -runs 3000 -runs-end-within 10s
 
 web/node_modules/.package-lock.json: web/package.json web/package-lock.json
 	cd web && npm ci --no-audit --no-fund
