@@ -9,15 +9,11 @@ import (
 	"encoding/gob"
 	"errors"
 	"io"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
-	"unicode"
 
 	"github.com/larkpal/larkpal/adapters/sandbox"
 	"github.com/larkpal/larkpal/hub/knowledge/chunk"
-	"github.com/larkpal/larkpal/hub/textfile"
 	"github.com/larkpal/larkpal/protocol"
 )
 
@@ -52,7 +48,8 @@ func (p Parser) Parse(ctx context.Context, fileType string, file []byte) (passag
 	refusal, refused := errors.AsType[sandbox.Refusal](err)
 	switch {
 	case err == nil:
-		return passages, gob.NewDecoder(bytes.NewReader(output)).Decode(&passages)
+		err = gob.NewDecoder(bytes.NewReader(output)).Decode(&passages)
+		return passages, err
 	case ctx.Err() != nil:
 		return nil, err
 	case refused:
@@ -100,14 +97,11 @@ func (r request) parse(file []byte) ([]chunk.Passage, error) {
 	case r.FileType == "docx":
 		return parseDOCX(file)
 	}
-	text, credible := textfile.DecodeChecked(file)
-	// A few NULs are strays from a database or a crash. More are those of a binary file.
-	text = strings.Replace(strings.TrimRight(text, "\x00"), "\x00", "", 1+len(file)/10_000)
-	if !credible || !textfile.IsText(text) || strings.HasPrefix(text, "%PDF-") {
-		return nil, errors.New("the file is not text in UTF-8, GBK, or UTF-16 with a byte order mark: " +
-			"if it has another encoding, such as Windows-1252 or Big5, save it as UTF-8, and otherwise check its extension")
+	text, err := decode(file)
+	if err != nil {
+		return nil, err
 	}
-	switch text = clean(text); r.FileType {
+	switch r.FileType {
 	case "md":
 		return parseMarkdown(text), nil
 	case "html":
@@ -117,31 +111,4 @@ func (r request) parse(file []byte) ([]chunk.Passage, error) {
 	default:
 		return []chunk.Passage{{Text: text}}, nil
 	}
-}
-
-func hasText(s string) bool {
-	return strings.ContainsFunc(s, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) })
-}
-
-// colourCode is what a log keeps of a terminal's colours.
-var colourCode = regexp.MustCompile(`\x1b\[[0-9;]*m`)
-
-// clean ends lines with "\n" alone, and drops characters that cannot be seen but would split a word.
-func clean(text string) string {
-	return strings.Map(func(r rune) rune {
-		switch r {
-		case '\n', '\t':
-			return r
-		case '\r', '\v', '\f', '\u0085', '\u2028', '\u2029':
-			return '\n'
-		case '\u00a0':
-			return ' '
-		case '\u00ad', '\u200b', '\u2060', '\ufeff', '\ufffe', '\uffff':
-			return -1
-		}
-		if unicode.IsControl(r) {
-			return -1
-		}
-		return r
-	}, colourCode.ReplaceAllString(strings.ReplaceAll(text, "\r\n", "\n"), ""))
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/japanese"
+	"golang.org/x/text/encoding/korean"
 	"golang.org/x/text/encoding/simplifiedchinese"
 	"golang.org/x/text/encoding/traditionalchinese"
 	"golang.org/x/text/encoding/unicode"
@@ -68,6 +69,10 @@ func TestOtherEncodingsAreRefused(t *testing.T) {
 		file, _ := as.NewEncoder().String(text)
 		refuses(t, parser, "csv", file, "another encoding")
 	}
+	inKorean, _ := korean.EUCKR.NewEncoder().String("전문가 요금제의 가격은 한 달에 구천 원이며, 환불은 영업일 기준으로 십 일 이내에 처리됩니다.")
+	refuses(t, parser, "txt", strings.Repeat("plain text\n", 10_000)+inKorean, "EUC-KR")
+	inJapanese, _ := japanese.EUCJP.NewEncoder().String("プロ版の価格は毎月千円です。返金はお申し込みから十営業日のうちに行われます。")
+	refuses(t, parser, "md", inJapanese, "EUC-JP")
 	for _, text := range []string{traditional, "name: 朱镕基", "使用Agent和Tool", "Müller 😀 ß"} {
 		file, _ := simplifiedchinese.GB18030.NewEncoder().String(text)
 		reads(t, parser, "txt", file, "> "+text)
