@@ -90,7 +90,7 @@ func TestClaudeUsesSkillsAndMCPServers(t *testing.T) {
 		"wiki":   object{"type": "http", "url": remote.URL, "headers": object{"X-Key": "wiki-secret"}},
 		"local":  object{"command": self, "args": []string{"-test.run=^TestClaudeChild$"}, "env": object{claudeChild: "mcp"}},
 		"old":    object{"url": older.URL + "/sse"},
-		"broken": object{"command": "false"},
+		"broken": object{"command": "sh", "args": []string{"-c", "echo refused $TOKEN >&2"}, "env": object{"TOKEN": "broken-secret"}},
 	}})
 	must(t, err)
 
@@ -103,6 +103,8 @@ func TestClaudeUsesSkillsAndMCPServers(t *testing.T) {
 	c.has("a remote tool", c.use("mcp__wiki__find", object{}), "signed in: true")
 	c.has("a url-only server on SSE", c.use("mcp__old__find", object{}), "signed in: false")
 	c.has("a local tool", c.use("mcp__local__look", object{}), "key: false, database: false")
+	c.has("the log", c.Log.String(), "the server said: refused")
+	equal(t, "the log has a server's secret", strings.Contains(c.Log.String(), "broken-secret"), false)
 	c.use("Skill", object{"skill": "brew"})
 	c.has("the request", c.model.Last().Body, "Steep for four minutes.")
 	file := filepath.Join(c.processes()[0], "cli", "config", "skills", "brew", "SKILL.md")

@@ -156,7 +156,7 @@ func (r *Runtime) Execute(ctx context.Context, req run.Request, out run.Output) 
 	defer r.release(seat)
 
 	p := seat.process
-	if p == nil || !p.fits(want, stored) {
+	if !p.fits(want, stored) {
 		r.fill(seat, nil)
 		if p, err = r.launch(ctx, req, want); err != nil {
 			return run.Result{}, err

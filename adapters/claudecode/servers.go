@@ -4,18 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"net/http"
-	"net/url"
-	"os"
 	"regexp"
 	"sync"
 
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
-	"github.com/modelcontextprotocol/go-sdk/mcp"
-
-	"github.com/larkpal/larkpal/adapters/egress"
-	"github.com/larkpal/larkpal/adapters/sandbox"
-	"github.com/larkpal/larkpal/hub/run"
+	"github.com/larkpal/larkpal/adapters/mcp"
+	"github.com/larkpal/larkpal/hub/tool/mcpserver"
+	"github.com/larkpal/larkpal/hub/tool/secret"
 )
 
 var (
@@ -23,7 +19,6 @@ var (
 
 	// illegal is what the CLI replaces with "_" in a tool's name.
 	illegal = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
-	anyURL  = regexp.MustCompile(`https?://[^\s"]+`)
 )
 
 // connect returns the tools of the kit's MCP servers. The hub is their client,
@@ -35,10 +30,12 @@ func (r *Runtime) connect(ctx context.Context, p *process) map[string]toolbox {
 	var all sync.WaitGroup
 	for name, server := range p.settings.kit.MCPServers {
 		all.Go(func() {
-			tools, err := r.borrow(ctx, p, name, server)
+			spec := mcpserver.Spec{Name: name, Transport: server.Type, Config: mcpserver.Config{
+				Command: server.Command, Args: server.Args, Env: maps.Clone(server.Env), URL: server.URL, Headers: maps.Clone(server.Headers),
+			}}
+			tools, err := r.borrow(ctx, p, spec)
 			if err != nil {
-				// Servers take keys in every part of a URL.
-				r.cfg.Log.Warn("MCP server left out", "server", name, "error", anyURL.ReplaceAllString(err.Error(), "URL"))
+				r.cfg.Log.Warn("MCP server left out", "server", name, "error", secret.NewRedactor(&spec).Text(err.Error()))
 				return
 			}
 			mu.Lock()
@@ -50,84 +47,55 @@ func (r *Runtime) connect(ctx context.Context, p *process) map[string]toolbox {
 	return lent
 }
 
-// borrow opens a session that lasts as long as the process, and returns the tools that the scenario allows.
-func (r *Runtime) borrow(ctx context.Context, p *process, name string, server run.MCPServer) (_ toolbox, err error) {
-	if name == shellServer {
+// borrow makes a connection that lasts as long as the process, and returns the tools that the scenario allows.
+func (r *Runtime) borrow(ctx context.Context, p *process, spec mcpserver.Spec) (toolbox, error) {
+	if spec.Name == shellServer {
 		return nil, errors.New("that name is reserved")
 	}
-	// An SSE connection lives only as long as its context, so that cannot have a deadline.
+	// A connection lives only as long as its context, so that cannot have a deadline.
 	life, end := context.WithCancel(p.ctx)
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	disarm := context.AfterFunc(ctx, end)
 
-	transport, err := r.transport(life, p, server)
-	if err != nil {
-		return nil, err
-	}
-	session, err := mcp.NewClient(identity, &mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}}).Connect(life, transport, nil)
+	server, err := r.dial(life, p, spec)
 	if err != nil {
 		return nil, err
 	}
 	p.tasks.Go(func() {
 		<-life.Done()
-		session.Close()
+		server.Close()
 	})
-	tools := toolbox{}
-	for tool, err := range session.Tools(ctx, nil) {
-		if err != nil {
-			return nil, err
-		}
-		if p.settings.offers(illegal.ReplaceAllString("mcp__"+name+"__"+tool.Name, "_")) {
-			tools[tool.Name] = lentTool{tool, func(ctx context.Context, arguments json.RawMessage) (*mcp.CallToolResult, error) {
-				result, err := session.CallTool(ctx, &mcp.CallToolParams{Name: tool.Name, Arguments: arguments})
-				if err != nil {
-					err = p.explain(ctx, err)
-				}
-				return result, err
-			}}
-		}
-	}
-	disarm()
-	return tools, nil
-}
-
-// explain returns what the model may know of a failed call, and notes a lost connection.
-func (p *process) explain(ctx context.Context, err error) error {
-	const rejectedByTransport = -32005 // made up by the SDK, not sent by a server
-	if answer, ok := errors.AsType[*jsonrpc.Error](err); ok && answer.Code != rejectedByTransport && !errors.Is(err, mcp.ErrConnectionClosed) {
-		return errors.New(answer.Message)
-	}
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	p.lostServer.Store(true)
-	return errServerLost
-}
-
-func (r *Runtime) transport(life context.Context, p *process, server run.MCPServer) (mcp.Transport, error) {
-	if server.Type != "stdio" {
-		endpoint, err := url.Parse(server.URL)
-		if err != nil {
-			return nil, errors.New("its URL is not valid")
-		}
-		client := &http.Client{Transport: egress.WithHeaders(r.proxy.transport, endpoint, server.Headers)}
-		if server.Type == "sse" {
-			return &mcp.SSEClientTransport{Endpoint: server.URL, HTTPClient: client}, nil
-		}
-		return &mcp.StreamableClientTransport{Endpoint: server.URL, HTTPClient: client, DisableStandaloneSSE: true}, nil
-	}
-	// Not in the working directory, where a launcher such as npx would find what the model has put there.
-	home := p.folder.serverHome()
-	cmd := r.cfg.Sandbox.Command(life, sandbox.Policy{Host: true, Network: true, Write: []string{home}}, home, append([]string{server.Command}, server.Args...)...)
-	cmd.Env = sandbox.Environment(home, os.Getenv("PATH"))
-	for name, value := range server.Env {
-		cmd.Env = append(cmd.Env, name+"="+value)
-	}
-	child, stdin, stdout, err := sandbox.StartPiped(cmd)
+	listed, err := server.Tools(ctx)
 	if err != nil {
 		return nil, err
 	}
-	p.tasks.Go(func() { _ = child.Wait() }) // a server's death shows in its session
-	return &mcp.IOTransport{Reader: stdout, Writer: stdin}, nil
+	disarm()
+	tools := toolbox{}
+	for _, tool := range listed {
+		if p.settings.offers(illegal.ReplaceAllString("mcp__"+spec.Name+"__"+tool.Name, "_")) {
+			tools[tool.Name] = p.lend(server, tool)
+		}
+	}
+	return tools, nil
+}
+
+func (r *Runtime) dial(ctx context.Context, p *process, spec mcpserver.Spec) (mcpserver.Connection, error) {
+	if spec.Transport != mcpserver.Stdio {
+		return mcp.Reach(ctx, http.Client{Transport: r.proxy.transport}, spec)
+	}
+	// Not in the working directory, where a launcher such as npx would find what the model has put there.
+	return mcp.Launch(ctx, r.cfg.Sandbox, p.folder.serverHome(), spec.Config)
+}
+
+// lend returns a server's tool. A call that finds the connection lost has the process replaced.
+func (p *process) lend(server mcpserver.Connection, tool mcpserver.Tool) lentTool {
+	return lentTool{tool, func(ctx context.Context, arguments json.RawMessage) (mcpserver.Result, error) {
+		result, err := server.Call(ctx, tool.Name, arguments)
+		if err != nil && ctx.Err() == nil {
+			p.lostServer.Store(true)
+			err = errServerLost
+		}
+		return result, err
+	}}
 }

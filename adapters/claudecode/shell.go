@@ -12,9 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
-
 	"github.com/larkpal/larkpal/adapters/sandbox"
+	"github.com/larkpal/larkpal/hub/tool/mcpserver"
 	"github.com/larkpal/larkpal/protocol"
 )
 
@@ -67,7 +66,7 @@ func (s *shell) tool() lentTool {
 			description += " There is no network."
 		}
 	}
-	return lentTool{call: s.run, Tool: &mcp.Tool{Name: shellTool, Description: description, InputSchema: object{
+	return lentTool{call: s.run, Tool: mcpserver.Tool{Name: shellTool, Description: description, Parameters: protocol.Marshal(object{
 		"type": "object", "required": []string{"command"},
 		"properties": object{
 			"command":     object{"type": "string"},
@@ -75,26 +74,24 @@ func (s *shell) tool() lentTool {
 			"timeout": object{"type": "number", "description": fmt.Sprintf(
 				"In milliseconds; %d by default, and at most %d", defaultShellTime.Milliseconds(), maxToolTime.Milliseconds())},
 		},
-	}}}
+	})}}
 }
 
-func (s *shell) run(ctx context.Context, arguments json.RawMessage) (*mcp.CallToolResult, error) {
-	var call struct {
-		Command string
-		Timeout float64
-	}
+func (s *shell) run(ctx context.Context, arguments json.RawMessage) (mcpserver.Result, error) {
 	// By exact name: a struct would also take "COMMAND", which is not what the user approved.
 	var fields map[string]json.RawMessage
-	if json.Unmarshal(arguments, &fields) != nil || json.Unmarshal(fields["command"], &call.Command) != nil {
-		return nil, errors.New("command must be a string")
+	var command string
+	var timeout float64
+	if json.Unmarshal(arguments, &fields) != nil || json.Unmarshal(fields["command"], &command) != nil {
+		return mcpserver.Result{}, errors.New("command must be a string")
 	}
-	_ = json.Unmarshal(fields["timeout"], &call.Timeout) // it is optional
-	limit := cmp.Or(time.Duration(min(max(call.Timeout, 0), float64(maxToolTime.Milliseconds())))*time.Millisecond, defaultShellTime)
+	_ = json.Unmarshal(fields["timeout"], &timeout) // it is optional
+	limit := cmp.Or(time.Duration(min(max(timeout, 0), float64(maxToolTime.Milliseconds())))*time.Millisecond, defaultShellTime)
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("stopped after %v", limit))
 	defer cancel()
 
 	output := &sandbox.Clip{Limit: maxShellOutput}
-	cmd := s.sandbox.Command(ctx, s.policy, s.dir, "bash", "-c", call.Command)
+	cmd := s.sandbox.Command(ctx, s.policy, s.dir, "bash", "-c", command)
 	cmd.Env, cmd.Stdout, cmd.Stderr = s.env, output, output
 	if err := sandbox.Run(cmd); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		return textResult(strings.TrimSpace(fmt.Sprintf("%s\n[%v]", output, cmp.Or(context.Cause(ctx), err))), true), nil

@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
-	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/larkpal/larkpal/hub/tool/mcpserver"
+	"github.com/larkpal/larkpal/protocol"
 )
 
 const (
@@ -16,15 +18,20 @@ const (
 	mcpRevision = "2025-06-18"
 )
 
-var identity = &mcp.Implementation{Name: "larkpal", Version: "1"}
-
 // toolbox is a set of tools, by name, that the hub lends to the CLI. The CLI
 // takes it for an MCP server, whose messages travel in its control requests.
 type toolbox map[string]lentTool
 
 type lentTool struct {
-	*mcp.Tool
-	call func(ctx context.Context, arguments json.RawMessage) (*mcp.CallToolResult, error)
+	mcpserver.Tool
+	call func(ctx context.Context, arguments json.RawMessage) (mcpserver.Result, error)
+}
+
+// toolResult is a result as MCP writes it.
+type toolResult struct {
+	Content    []json.RawMessage `json:"content"`
+	Structured json.RawMessage   `json:"structuredContent,omitempty"`
+	IsError    bool              `json:"isError,omitempty"`
 }
 
 // rpc is a JSON-RPC request to a toolbox.
@@ -43,11 +50,12 @@ func (b toolbox) serve(ctx context.Context, r rpc) object {
 	case r.ID == nil: // the CLI waits for an answer even to a notification
 		response["id"], response["result"] = 0, object{}
 	case r.Method == "initialize":
-		response["result"] = object{"protocolVersion": mcpRevision, "capabilities": object{"tools": object{}}, "serverInfo": identity}
+		response["result"] = object{"protocolVersion": mcpRevision, "capabilities": object{"tools": object{}}, "serverInfo": object{"name": "larkpal", "version": "1"}}
 	case r.Method == "tools/list":
-		tools := []*mcp.Tool{}
+		tools := []object{}
 		for _, name := range slices.Sorted(maps.Keys(b)) {
-			tools = append(tools, b[name].Tool)
+			t := b[name]
+			tools = append(tools, object{"name": name, "description": t.Description, "inputSchema": t.Parameters, "annotations": object{"readOnlyHint": t.ReadOnly}})
 		}
 		response["result"] = object{"tools": tools}
 	case r.Method == "tools/call" && known:
@@ -57,13 +65,13 @@ func (b toolbox) serve(ctx context.Context, r rpc) object {
 		if err != nil {
 			result = textResult(err.Error(), true)
 		}
-		response["result"] = result
+		response["result"] = toolResult{result.Content, result.Structured, result.IsError}
 	default:
 		response["error"] = object{"code": jsonrpc.CodeMethodNotFound, "message": "not found"}
 	}
 	return response
 }
 
-func textResult(text string, failed bool) *mcp.CallToolResult {
-	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}, IsError: failed}
+func textResult(text string, failed bool) mcpserver.Result {
+	return mcpserver.Result{Content: []json.RawMessage{protocol.Marshal(textBlock(text))}, IsError: failed}
 }

@@ -1,5 +1,3 @@
-// Package mcp is the client of Model Context Protocol servers: a [Dialer] for those that
-// admins register, and a [Client] for the one that the environment names.
 package mcp
 
 import (
@@ -10,7 +8,6 @@ import (
 	"log/slog"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -208,8 +205,3 @@ func (c *Client) report(last, next state) {
 func unavailable(why string) state {
 	return state{err: fmt.Errorf("%w: %s", errUnavailable, withoutURLs(why))}
 }
-
-var anyURL = regexp.MustCompile(`https?://[^\s"]+`)
-
-// withoutURLs cleans the SDK's errors. Servers take keys in every part of a URL.
-func withoutURLs(text string) string { return anyURL.ReplaceAllString(text, "URL") }

@@ -1,11 +1,13 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"sync"
 	"sync/atomic"
 
@@ -84,10 +86,10 @@ func (s *session) Tools(ctx context.Context) ([]mcpserver.Tool, error) {
 		if err != nil {
 			return nil, errors.New(withoutURLs(err.Error()))
 		}
-		hints := listed.Annotations
+		hints := cmp.Or(listed.Annotations, new(sdk.ToolAnnotations))
 		t := mcpserver.Tool{
 			Name: listed.Name, Description: listed.Description, Parameters: parameters(listed.InputSchema),
-			Idempotent: hints != nil && (hints.ReadOnlyHint || hints.IdempotentHint),
+			ReadOnly: hints.ReadOnlyHint, Idempotent: hints.ReadOnlyHint || hints.IdempotentHint,
 		}
 		if count, size = count+1, size+len(t.Name)+len(t.Description)+len(t.Parameters); count > maxTools || size > maxListBytes {
 			return nil, fmt.Errorf("it lists more than %d tools, or more than %d MiB", maxTools, maxListBytes>>20)
@@ -130,3 +132,8 @@ func (s *session) Call(ctx context.Context, name string, arguments json.RawMessa
 	}
 	return mcpserver.Result{}, fmt.Errorf("%s; the tool may or may not have run", withoutURLs(err.Error()))
 }
+
+var anyURL = regexp.MustCompile(`https?://[^\s"]+`)
+
+// withoutURLs cleans the SDK's errors. Servers take keys in every part of a URL.
+func withoutURLs(text string) string { return anyURL.ReplaceAllString(text, "URL") }

@@ -82,6 +82,7 @@ type Tool struct {
 	Description string          `json:"description"`
 	Parameters  json.RawMessage `json:"parameters"`
 	Idempotent  bool            `json:"idempotent" doc:"The server says that repeating a call does no harm."`
+	ReadOnly    bool            `json:"-"`
 }
 
 // Result is a server's answer to a call.
