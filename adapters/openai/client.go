@@ -22,8 +22,8 @@ import (
 	"github.com/larkpal/larkpal/protocol"
 )
 
-// DefaultStallTimeout allows for models that read or reason for minutes in silence.
-const DefaultStallTimeout = 3 * time.Minute
+// defaultStallTimeout allows for models that read or reason for minutes in silence.
+const defaultStallTimeout = 3 * time.Minute
 
 // The values of Config.ReasoningReplay.
 const (
@@ -71,7 +71,7 @@ type Config struct {
 	// ReasoningReplay says when earlier reasoning is sent back as reasoning_content.
 	ReasoningReplay string
 	// StallTimeout is how long the provider may send nothing. It may send nothing
-	// but keep-alives for five times as long. Zero means [DefaultStallTimeout].
+	// but keep-alives for five times as long. Zero means three minutes.
 	StallTimeout time.Duration
 }
 
@@ -108,7 +108,7 @@ func New(config Config) (*Client, error) {
 
 	c := &Client{
 		endpoint: endpoint, model: config.Model, replay: replay, extraBody: config.ExtraBody,
-		unstreamed: config.Unstreamed, dimensions: config.Dimensions, stallTimeout: cmp.Or(config.StallTimeout, DefaultStallTimeout),
+		unstreamed: config.Unstreamed, dimensions: config.Dimensions, stallTimeout: cmp.Or(config.StallTimeout, defaultStallTimeout),
 		http: &http.Client{
 			Transport: config.Transport,
 			// Following a redirect would hand the prompt, and Azure's key header, to any host.

@@ -23,7 +23,7 @@ var routes = map[model.Type]string{
 type endpoint struct {
 	url    string
 	header http.Header
-	native bool
+	native bool // see isNative
 	// redact removes those credentials from text that is going into an error.
 	redact func(string) string
 }
@@ -81,3 +81,6 @@ func redactor(u *url.URL, secrets []string) *strings.Replacer {
 	}
 	return strings.NewReplacer(pairs...)
 }
+
+// isNative reports whether a path is of DashScope's own API, which wraps requests and answers.
+func isNative(path string) bool { return strings.Contains(path, "/api/v1/services/") }

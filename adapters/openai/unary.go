@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/larkpal/larkpal/protocol"
 )
@@ -144,6 +143,3 @@ func readWhole(answer io.Reader) ([]byte, *failure) {
 	}
 	return data, nil
 }
-
-// isNative reports whether a path is of DashScope's own API, which wraps requests and answers.
-func isNative(path string) bool { return strings.Contains(path, "/api/v1/services/") }

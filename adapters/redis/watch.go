@@ -3,7 +3,9 @@ package redis
 import (
 	"context"
 	"hash/maphash"
+	"maps"
 	"runtime"
+	"slices"
 	"sync"
 
 	goredis "github.com/redis/go-redis/v9"
@@ -157,10 +159,7 @@ func (b *Broker) releaseUnplaced() {
 func (b *Broker) place() (failure error) {
 	ws := &b.watches
 	ws.mu.Lock()
-	unplaced := make([]*watch, 0, len(ws.unplaced))
-	for w := range ws.unplaced {
-		unplaced = append(unplaced, w)
-	}
+	unplaced := slices.Collect(maps.Keys(ws.unplaced))
 	ws.mu.Unlock()
 
 	ctx, cancel := context.WithTimeout(b.ctx, patience)

@@ -2,11 +2,11 @@ package scenario
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
 
+	"github.com/larkpal/larkpal/adapters/egress"
 	"github.com/larkpal/larkpal/hub/kit"
 )
 
@@ -22,7 +22,7 @@ func (p *Provider) get(ctx context.Context, name string) ([]byte, error) {
 	req.Header.Set("Accept", "application/json")
 	res, err := p.client(ctx).Do(req)
 	if err != nil {
-		return nil, errors.Unwrap(err) // without the URL, which may have a key in it
+		return nil, egress.WithoutURL(err)
 	}
 	defer res.Body.Close()
 	switch res.StatusCode {
@@ -38,25 +38,20 @@ func (p *Provider) get(ctx context.Context, name string) ([]byte, error) {
 // client returns a client for one fetch.
 func (p *Provider) client(ctx context.Context) *http.Client {
 	return &http.Client{
-		Transport:     guarded{ctx, p.transport, p.headers},
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }, // it would take the headers along
+		Transport:     guarded{ctx, egress.WithHeaders(p.transport, p.address, p.headers)},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 }
 
-// guarded adds headers to each request, and bounds each response. Requests end
-// with ctx, also those with which the MCP SDK takes leave of a silent server.
+// guarded bounds each response. Requests end with ctx, also those with which the
+// MCP SDK takes leave of a silent server.
 type guarded struct {
-	ctx     context.Context
-	next    http.RoundTripper
-	headers map[string]string
+	ctx  context.Context
+	next http.RoundTripper
 }
 
 func (g guarded) RoundTrip(req *http.Request) (*http.Response, error) {
-	req = req.Clone(g.ctx)
-	for name, value := range g.headers {
-		req.Header.Set(name, value)
-	}
-	res, err := g.next.RoundTrip(req)
+	res, err := g.next.RoundTrip(req.WithContext(g.ctx))
 	if err == nil {
 		res.Body = http.MaxBytesReader(nil, res.Body, maxResponse)
 	}

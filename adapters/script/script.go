@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"modernc.org/quickjs"
 
 	"github.com/larkpal/larkpal/adapters/sandbox"
@@ -34,10 +35,10 @@ func init() { job.Serve() }
 type order struct{ Code, Arguments string }
 
 // Interpreter implements [registry.Interpreter]. Calls beyond the 16 that it runs at once wait their turn.
-type Interpreter struct{ slots chan struct{} }
+type Interpreter struct{ slots *semaphore.Weighted }
 
 // New returns an Interpreter.
-func New() *Interpreter { return &Interpreter{make(chan struct{}, maxRunning)} }
+func New() *Interpreter { return &Interpreter{semaphore.NewWeighted(maxRunning)} }
 
 // Check refuses code that does not parse.
 func (i *Interpreter) Check(ctx context.Context, code string) error {
@@ -63,12 +64,10 @@ func (i *Interpreter) Run(ctx context.Context, code string, arguments json.RawMe
 }
 
 func (i *Interpreter) do(ctx context.Context, o order) ([]byte, error) {
-	select {
-	case i.slots <- struct{}{}:
-		defer func() { <-i.slots }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	if err := i.slots.Acquire(ctx, 1); err != nil {
+		return nil, err
 	}
+	defer i.slots.Release(1)
 	return job.Run(ctx, limits, bytes.NewReader(protocol.Marshal(o)))
 }
 

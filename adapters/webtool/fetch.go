@@ -17,6 +17,7 @@ import (
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/commonmark"
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/table"
 	"golang.org/x/net/html"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/larkpal/larkpal/adapters/sandbox"
 	"github.com/larkpal/larkpal/hub/tool"
@@ -48,12 +49,12 @@ type page struct {
 
 type fetcher struct {
 	client *http.Client
-	slots  chan struct{}
+	slots  *semaphore.Weighted
 }
 
 // Fetch returns the builtin web_fetch. The transport must refuse what a model may not reach.
 func Fetch(transport http.RoundTripper) registry.Builtin {
-	f := fetcher{&http.Client{Transport: transport}, make(chan struct{}, maxReading)}
+	f := fetcher{&http.Client{Transport: transport}, semaphore.NewWeighted(maxReading)}
 	return registry.Builtin{DisplayName: "Web page", Tool: tool.Tool{
 		Name: "web_fetch", Description: "Reads a public web page, and returns its main text as Markdown. A long one comes in parts.",
 		Parameters: json.RawMessage(`{"type":"object","required":["url"],"properties":{
@@ -100,17 +101,16 @@ func (f fetcher) page(ctx context.Context, a answer) (p page, err error) {
 	case !isHTML:
 		return p, nil
 	}
-	select {
-	case f.slots <- struct{}{}:
-		defer func() { <-f.slots }()
-	case <-ctx.Done():
-		return page{}, ctx.Err()
+	if err := f.slots.Acquire(ctx, 1); err != nil {
+		return page{}, err
 	}
+	defer f.slots.Release(1)
 	converted, err := reading.Run(ctx, readingLimits, bytes.NewReader(protocol.Marshal(p)))
 	if err != nil {
 		return page{}, protocol.Errorf(protocol.CodeToolFailed, "the page cannot be read: %.200s", err.Error())
 	}
-	return p, json.Unmarshal(converted, &p)
+	err = json.Unmarshal(converted, &p)
+	return p, err
 }
 
 // read keeps only the main text of an article, and all of any other page.

@@ -90,9 +90,6 @@ func (s *Sentinel) Failover() error {
 	return s.replica.Resume()
 }
 
-// Master returns the server that is the master until the next Failover.
-func (s *Sentinel) Master() *Server { return s.master }
-
 // KillPubSub closes the connection of every subscriber of the master.
 func (s *Sentinel) KillPubSub() error { return s.master.KillPubSub() }
 
