@@ -95,6 +95,9 @@ func (s *Server) examineRuntime(ctx context.Context, cfg *Config) Finding {
 		f.Fault = withFix(err, "Check LARKPAL_AGENT_LLM_BASE_URL, LARKPAL_AGENT_LLM_API_KEY and LARKPAL_AGENT_LLM_MODEL.")
 	case "claude-code":
 		f.Fault = withFix(cfg.probeAnthropic(ctx), "Check ANTHROPIC_API_KEY and ANTHROPIC_BASE_URL.")
+		if box, _ := s.sandbox(); box == nil { // an error has failed newRuntime
+			f.Advice = "There is no sandbox, so users have no shell. Install bubblewrap; if it is there, the server's log says why it fails."
+		}
 	}
 	return f
 }

@@ -49,6 +49,9 @@ func chatCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, words []string) error {
 			signal.Reset(os.Interrupt, syscall.SIGTERM) // until a run is there to cancel, they just end the process
 			err := o.run(cmd.Context(), strings.Join(words, " "))
+			if protocol.HasCode(err, protocol.CodeUnauthenticated) {
+				err = fmt.Errorf("%w (run this as the server's user and with its settings, or give a good LARKPAL_TOKEN)", err)
+			}
 			if cmd.SilenceErrors = true; err != nil {
 				cmd.PrintErrln(cmd.ErrPrefix(), terminal.Harmless(err.Error()))
 			}

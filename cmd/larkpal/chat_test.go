@@ -94,6 +94,7 @@ func TestChat(t *testing.T) {
 	p.start("", "chat", "--approve", "ask", "1").ends(1, "--approve")
 
 	p.start("", "chat", "--url", p.url, "1").ends(1, "LARKPAL_TOKEN")
+	newProcess(t, "LARKPAL_URL="+p.url, "LARKPAL_TOKEN=stale").start("", "chat", "1").ends(1, "good LARKPAL_TOKEN")
 	remote := newProcess(t, "LARKPAL_URL="+p.url, "LARKPAL_TOKEN="+p.user("ann").Token)
 	same(remote.start("2", "chat").ends(0, ""), counted(2)+"\n")
 	remote.start("", "chat", "--conversation", conversation, "1").ends(1, "no such")
