@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
-	"maps"
 	"net"
 	"net/netip"
 	"net/url"
@@ -18,10 +16,6 @@ import (
 	"time"
 
 	"github.com/caarlos0/env/v11"
-	"github.com/joho/godotenv"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/larkpal/larkpal/http/budget"
 	"github.com/larkpal/larkpal/hub/run"
@@ -79,24 +73,6 @@ type Config struct {
 	ToolConfig
 }
 
-// Environment returns the process's variables, over those of a .env file if there is one.
-func Environment(file string) (map[string]string, error) {
-	text, err := os.ReadFile(file)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	if text, _, err = transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), text); err != nil {
-		return nil, fmt.Errorf("%s must be saved as UTF-8", file)
-	}
-	vars, err := godotenv.UnmarshalBytes(text)
-	if err != nil {
-		// The library's error quotes the rest of the file, secrets included.
-		return nil, fmt.Errorf("%s: each line must be NAME=value or a # comment, with its quotes closed", file)
-	}
-	maps.Copy(vars, env.ToMap(os.Environ()))
-	return vars, nil
-}
-
 // LoadConfig reads a Config from variables, and from nothing else. An error names the variable at fault.
 func LoadConfig(vars map[string]string) (Config, error) {
 	given := map[string]string{} // never nil, which would mean the process's own
@@ -111,11 +87,15 @@ func LoadConfig(vars map[string]string) (Config, error) {
 	if err != nil {
 		return Config{}, err
 	}
-	if rest, ok := strings.CutPrefix(cfg.Workspace, "~/"); ok {
-		if cfg.Home == "" {
-			return Config{}, errors.New("set LARKPAL_WORKSPACE or HOME")
+	for name, path := range map[string]*string{
+		"LARKPAL_WORKSPACE": &cfg.Workspace, "LARKPAL_COMPLETION_CWD": &cfg.CompletionDir, "LARKPAL_CC_PATH": &cfg.ClaudePath,
+	} {
+		if rest, ok := strings.CutPrefix(*path, "~/"); ok {
+			if cfg.Home == "" {
+				return Config{}, fmt.Errorf("set HOME, or give %s without ~", name)
+			}
+			*path = filepath.Join(cfg.Home, rest)
 		}
-		cfg.Workspace = filepath.Join(cfg.Home, rest)
 	}
 	return cfg, cfg.check()
 }

@@ -70,6 +70,33 @@ func TestEnvFileAsPeopleSaveIt(t *testing.T) {
 	}
 }
 
+func TestEnvFileValues(t *testing.T) {
+	const outer = `it's "$A" #1\`
+	t.Setenv("LARKPAL_TEST_OUTER", outer)
+	path := filepath.Join(t.TempDir(), ".env")
+	for written, want := range map[string]string{
+		"$LARKPAL_TEST_OUTER/data":      outer + "/data",
+		`"${LARKPAL_TEST_OUTER}/a b"`:   outer + "/a b",
+		"'$LARKPAL_TEST_OUTER'":         "$LARKPAL_TEST_OUTER",
+		"${LARKPAL_TEST_INNER}2":        "12",
+		"   # openssl rand -hex 32":     "",
+		"   # openssl rand -hex 32\r\n": "",
+		"#fff":                          "#fff",
+	} {
+		must(t, os.WriteFile(path, []byte("LARKPAL_TEST_INNER=1\nLARKPAL_TEST_A="+written), 0o600))
+		vars, err := larkpal.Environment(path)
+		must(t, err)
+		equal(t, written, vars["LARKPAL_TEST_A"], want)
+	}
+}
+
+func TestPathsMayBeginAtHome(t *testing.T) {
+	t.Parallel()
+	cfg, err := larkpal.LoadConfig(map[string]string{"HOME": "/home/a", "LARKPAL_COMPLETION_CWD": "~/tasks", "LARKPAL_CC_PATH": "~/bin/claude"})
+	must(t, err)
+	equal(t, "paths", cfg.CompletionDir+" "+cfg.ClaudePath, "/home/a/tasks /home/a/bin/claude")
+}
+
 func TestSecretsAreMadeOnceAndKeptPrivate(t *testing.T) {
 	t.Parallel()
 	n := start(t, echo, "LARKPAL_API_SECRET", "", "LARKPAL_WORKSPACE", filepath.Join(t.TempDir(), "a b?#%", "工作"))
