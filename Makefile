@@ -18,7 +18,7 @@ run: build
 build: web/dist/index.html
 	$(PLAIN) go build -o bin/larkpal ./cmd/larkpal
 
-# An archive for each platform, and their checksums.
+# An archive for each platform, and their checksums. docs/deploy may hold Compose's secrets, in a .env.
 dist: web/dist/index.html
 	rm -rf dist
 	set -e; for platform in $(PLATFORMS); do \
@@ -26,7 +26,7 @@ dist: web/dist/index.html
 		$(PLAIN) GOOS=$${platform%_*} GOARCH=$${platform#*_} \
 			go build -ldflags '-s -w -X main.version=$(VERSION)' -o dist/$$name/larkpal ./cmd/larkpal; \
 		cp -R README*.md CHANGELOG.md docs dist/$$name; \
-		tar -C dist -czf dist/$$name.tar.gz $$name; \
+		tar -C dist --exclude .env -czf dist/$$name.tar.gz $$name; \
 		rm -r dist/$$name; \
 	done
 	cd dist && shasum -a 256 *.tar.gz > SHA256SUMS
