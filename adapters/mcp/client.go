@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"net/url"
 	"strings"
 	"sync"
 	"time"
@@ -15,6 +14,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/larkpal/larkpal/hub/tool"
+	"github.com/larkpal/larkpal/protocol"
 )
 
 const (
@@ -59,9 +59,8 @@ type discovery struct {
 // New returns a client of the server at address, which may speak streamable HTTP
 // or the older SSE transport. It connects in the background. Close it after use.
 func New(address string, log *slog.Logger) (*Client, error) {
-	u, err := url.Parse(strings.TrimSpace(address))
-	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
-		// Not err, which quotes the URL and so perhaps a key.
+	u := protocol.WebURL(strings.TrimSpace(address))
+	if u == nil {
 		return nil, errors.New("the MCP server's URL must be like https://tools.example.com/mcp")
 	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/larkpal/larkpal/hub/model"
+	"github.com/larkpal/larkpal/protocol"
 )
 
 // azureDeployments is in the paths of Azure's older form, which has a key header of its own.
@@ -29,9 +30,8 @@ type endpoint struct {
 }
 
 func newEndpoint(config Config) (endpoint, error) {
-	u, err := url.Parse(strings.TrimSpace(config.BaseURL))
-	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
-		// Not err, which quotes the URL and so perhaps a password.
+	u := protocol.WebURL(strings.TrimSpace(config.BaseURL))
+	if u == nil {
 		return endpoint{}, errors.New("the base URL must be like https://api.example.com/v1")
 	}
 	key := strings.TrimSpace(config.APIKey)

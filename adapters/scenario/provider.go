@@ -12,6 +12,7 @@ import (
 
 	"github.com/larkpal/larkpal/hub/kit"
 	"github.com/larkpal/larkpal/hub/textfile"
+	"github.com/larkpal/larkpal/protocol"
 )
 
 const (
@@ -50,9 +51,7 @@ func New(kind, address string, headers map[string]string) (*Provider, error) {
 	default:
 		return nil, errors.New("the type must be local, http or mcp")
 	}
-	var err error
-	if p.address, err = url.Parse(address); err != nil || p.address.Hostname() == "" || p.address.Scheme != "http" && p.address.Scheme != "https" {
-		// Not err, which quotes the URL and so perhaps a key.
+	if p.address = protocol.WebURL(address); p.address == nil {
 		return nil, fmt.Errorf("the type %s needs a base URL such as https://agents.example.com/api", kind)
 	}
 	return p, nil

@@ -11,8 +11,8 @@ import (
 	"github.com/larkpal/larkpal/protocol"
 )
 
-// SignInLife is how long a sign-in code can be used.
-const SignInLife = time.Hour
+// signInLife is how long a sign-in code can be used.
+const signInLife = time.Hour
 
 // SignInStore keeps sign-in codes where every node can find them.
 type SignInStore interface {
@@ -31,7 +31,7 @@ func NewSignInCode(ctx context.Context, store SignInStore, id Identity) (string,
 		return "", err
 	}
 	code := rand.Text()
-	return code, store.SaveSignIn(ctx, hash(code), string(identity), SignInLife)
+	return code, store.SaveSignIn(ctx, hash(code), string(identity), signInLife)
 }
 
 // RedeemSignInCode uses a code up and returns whose it was.

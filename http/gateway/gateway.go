@@ -1,4 +1,6 @@
-// Package gateway serves the Chat API under /api/chat.
+// Package gateway serves the routes under /api that are outside /api/v1: chat, credentials,
+// completions, executions, scheduled tasks and skills. Each is added through a [Gate], by the
+// kind of caller that it is for. Bodies are camelCase, and have no envelope.
 package gateway
 
 import (
@@ -6,7 +8,6 @@ import (
 
 	"github.com/gorilla/mux"
 
-	"github.com/larkpal/larkpal/http/api"
 	"github.com/larkpal/larkpal/http/auth"
 	"github.com/larkpal/larkpal/http/sse"
 	"github.com/larkpal/larkpal/hub/run"
@@ -34,54 +35,4 @@ func (g *Gateway) Mount(router *mux.Router) {
 	chat.user(http.MethodGet, "/history", g.history)
 	chat.user(http.MethodPost, "/stream", g.stream)
 	chat.verified(http.MethodGet, "/events", func(r *http.Request) (auth.Caller, error) { return g.Auth.Verify(auth.StreamToken(r)) }, g.events)
-}
-
-func (g *Gateway) issueToken(w http.ResponseWriter, r *http.Request) error {
-	var id auth.Identity
-	if err := api.ReadJSON(w, r, &id); err != nil {
-		return err
-	}
-	return g.writeToken(w, id)
-}
-
-func (g *Gateway) revoke(w http.ResponseWriter, r *http.Request) error {
-	var id auth.Identity
-	if err := api.ReadJSON(w, r, &id); err != nil {
-		return err
-	}
-	if err := g.Auth.Revoke(r.Context(), id); err != nil {
-		return err
-	}
-	w.WriteHeader(http.StatusNoContent)
-	return nil
-}
-
-func (g *Gateway) signIn(w http.ResponseWriter, r *http.Request) error {
-	var body struct {
-		Code string `json:"code"`
-		Key  string `json:"key"`
-	}
-	if err := api.ReadJSON(w, r, &body); err != nil {
-		return err
-	}
-	if body.Key != "" {
-		token, err := g.Auth.Exchange(body.Key)
-		if err == nil {
-			api.WriteJSON(w, http.StatusOK, token)
-		}
-		return err
-	}
-	id, err := auth.RedeemSignInCode(r.Context(), g.SignIns, body.Code)
-	if err != nil {
-		return err
-	}
-	return g.writeToken(w, id)
-}
-
-func (g *Gateway) writeToken(w http.ResponseWriter, id auth.Identity) error {
-	token, err := g.Auth.Issue(id)
-	if err == nil {
-		api.WriteJSON(w, http.StatusOK, token)
-	}
-	return err
 }

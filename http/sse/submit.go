@@ -46,11 +46,7 @@ func (s *Server) Submit(ctx context.Context, runs *run.Manager, caller auth.Call
 // Await sends nothing, and returns when the stream has had such an event. The server's
 // write timeout does not run meanwhile, so w can still be answered.
 func (st *Stream) Await(ctx context.Context, w http.ResponseWriter, wanted func(*protocol.Event) bool) error {
-	control := http.NewResponseController(w)
-	if err := control.SetWriteDeadline(time.Time{}); err != nil {
-		return err
-	}
-	defer func() { _ = control.SetWriteDeadline(time.Now().Add(answerTimeout)) }() // it fails only if the client has gone
+	defer api.LiftWriteTimeout(w, answerTimeout)()
 
 	var entries []*hub.Entry
 	for closing := false; ; clear(entries) {

@@ -22,7 +22,7 @@ type agentView struct {
 	*profile.Setup
 }
 
-func newAgentView(_ context.Context, r *Request, a *profile.Agent) (agentView, error) {
+func newAgentView(_ context.Context, r *request, a *profile.Agent) (agentView, error) {
 	view := agentView{Header: newHeader(a.Header), Name: a.Spec.Name, Description: a.Spec.Description, Model: a.Spec.Model, PublishedAt: Time(a.State.PublishedAt)}
 	if r.Caller.IsAdmin() {
 		view.Setup = &a.Spec.Setup
@@ -41,9 +41,9 @@ var agentCodes = []protocol.Code{
 
 // AddAgents adds the routes that manage agents.
 func (a *API) AddAgents(agents *profile.Agents, tools *registry.Registry) {
-	Resource[profile.Spec, *profile.Agent, agentView]{
+	resource[profile.Spec, *profile.Agent, agentView]{
 		Path: agentPath, Name: "Agent", Noun: "agent", Readers: auth.RoleUser,
-		Listing: Listing{
+		Listing: listRules{
 			Exact: []string{catalog.ByStatus, "model_id"}, Text: []string{catalog.ByName}, Times: catalogTimes,
 			Choices: map[string][]string{catalog.ByStatus: {profile.Draft, profile.Published}},
 			Sorts:   []string{catalog.ByCreation, catalog.ByUpdate, catalog.ByName, catalog.ByStatus},
@@ -52,8 +52,8 @@ func (a *API) AddAgents(agents *profile.Agents, tools *registry.Registry) {
 		Codes: agentCodes, Service: agents, View: newAgentView,
 	}.Add(a)
 
-	listTools := Op{Method: http.MethodGet, Path: agentPath + "/tools", ID: "listAgentTools", Summary: "List an agent's tools", Codes: agentCodes[:1]}
-	HandleList(a, listTools, toolListing, func(ctx context.Context, r *Request, q catalog.Query) (views catalog.Page[toolView], err error) {
+	listTools := operation{Method: http.MethodGet, Path: agentPath + "/tools", ID: "listAgentTools", Summary: "List an agent's tools", Codes: agentCodes[:1]}
+	handleList(a, listTools, toolListing, func(ctx context.Context, r *request, q catalog.Query) (views catalog.Page[toolView], err error) {
 		agent, err := agents.Get(ctx, r.Scope(), r.Var("agent_id"))
 		if err != nil {
 			return views, err
@@ -65,10 +65,10 @@ func (a *API) AddAgents(agents *profile.Agents, tools *registry.Registry) {
 		return catalog.MapPage(found, func(e *registry.Entry) (toolView, error) { return newToolView(ctx, tools, e) })
 	})
 
-	addAgentAction(a, "publish", "Open an agent to users", 0, func(ctx context.Context, in catalog.Scope, id string, _ None) (*profile.Agent, error) {
+	addAgentAction(a, "publish", "Open an agent to users", 0, func(ctx context.Context, in catalog.Scope, id string, _ none) (*profile.Agent, error) {
 		return agents.Publish(ctx, in, id)
 	})
-	addAgentAction(a, "unpublish", "Make an agent a draft again", 0, func(ctx context.Context, in catalog.Scope, id string, _ None) (*profile.Agent, error) {
+	addAgentAction(a, "unpublish", "Make an agent a draft again", 0, func(ctx context.Context, in catalog.Scope, id string, _ none) (*profile.Agent, error) {
 		return agents.Unpublish(ctx, in, id)
 	})
 	addAgentAction(a, "duplicate", "Copy an agent as a draft", http.StatusCreated, func(ctx context.Context, in catalog.Scope, id string, body duplicateRequest) (*profile.Agent, error) {
@@ -77,8 +77,8 @@ func (a *API) AddAgents(agents *profile.Agents, tools *registry.Registry) {
 }
 
 func addAgentAction[In any](a *API, name, summary string, status int, act func(context.Context, catalog.Scope, string, In) (*profile.Agent, error)) {
-	op := Op{Method: http.MethodPost, Path: agentPath + "/actions/" + name, ID: name + "Agent", Summary: summary, Status: status, Codes: agentCodes}
-	Handle(a, op, func(ctx context.Context, r *Request, body In) (agentView, error) {
+	op := operation{Method: http.MethodPost, Path: agentPath + "/actions/" + name, ID: name + "Agent", Summary: summary, Status: status, Codes: agentCodes}
+	handle(a, op, func(ctx context.Context, r *request, body In) (agentView, error) {
 		changed, err := act(ctx, r.Scope(), r.Var("agent_id"), body)
 		if err != nil {
 			return agentView{}, err

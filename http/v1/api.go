@@ -1,6 +1,6 @@
 // Package v1 serves /api/v1.
 //
-// Each route is one call of [Handle] or [HandleList], or comes with a [Resource].
+// Each route is one call of handle or handleList, or comes with a resource.
 // Those apply the conventions: who may call, the envelope, validation against the
 // schema of the handler's own types, and the entry in the OpenAPI document.
 package v1
@@ -60,8 +60,8 @@ func (a *API) Mount(router *mux.Router) {
 	}
 }
 
-// Op describes a route.
-type Op struct {
+// operation describes a route.
+type operation struct {
 	Method, Path string
 	// Alias is a second path for the same action, if the action has one.
 	Alias       string
@@ -70,7 +70,7 @@ type Op struct {
 	Role auth.Role
 	// TakesSecret lets a holder of the API secret call, as the operator.
 	TakesSecret bool
-	// Status is that of a success: 200 unless it is set, or 204 if the handler returns [None].
+	// Status is that of a success: 200 unless it is set, or 204 if the handler returns [none].
 	Status int
 	// Codes are the errors that the route has besides the general ones.
 	Codes []protocol.Code
@@ -83,11 +83,11 @@ type Op struct {
 	Form any
 }
 
-// None is the body of a request or an answer that has none.
-type None struct{}
+// none is the body of a request or an answer that has none.
+type none struct{}
 
-// Request is a call by someone who may make it.
-type Request struct {
+// request is a call by someone who may make it.
+type request struct {
 	*http.Request
 	Caller auth.Caller
 
@@ -96,27 +96,24 @@ type Request struct {
 }
 
 // Var returns a variable of the route's path.
-func (r *Request) Var(name string) string { return mux.Vars(r.Request)[name] }
+func (r *request) Var(name string) string { return mux.Vars(r.Request)[name] }
 
 // Scope returns the caller's view of the catalog.
-func (r *Request) Scope() catalog.Scope {
+func (r *request) Scope() catalog.Scope {
 	return catalog.Scope{Tenant: r.Caller.TenantKey, Admin: r.Caller.IsAdmin(), Operator: r.Caller.IsOperator()}
 }
 
-// ResponseHeader returns the header of the answer.
-func (r *Request) ResponseHeader() http.Header { return r.w.Header() }
-
 // TakeOver leaves the answer to the handler, whose results are then ignored.
-func (r *Request) TakeOver() http.ResponseWriter {
+func (r *request) TakeOver() http.ResponseWriter {
 	r.answered = true
 	return r.w
 }
 
-// Handle adds a route. The body is checked against the schema of In, and what the
+// handle adds a route. The body is checked against the schema of In, and what the
 // handler returns is the answer's data.
-func Handle[In, Out any](a *API, op Op, handler func(context.Context, *Request, In) (Out, error)) {
+func handle[In, Out any](a *API, op operation, handler func(context.Context, *request, In) (Out, error)) {
 	body := a.document.form(reflect.TypeFor[In](), nil)
-	add(a, op, body.reference(), nil, func(r *Request) (out Out, err error) {
+	add(a, op, body.reference(), nil, func(r *request) (out Out, err error) {
 		var in In
 		if body != nil {
 			if err := body.read(r, cmp.Or(op.MaxBody, api.MaxBody), &in); err != nil {
@@ -127,14 +124,14 @@ func Handle[In, Out any](a *API, op Op, handler func(context.Context, *Request, 
 	})
 }
 
-func add[Out any](a *API, op Op, body *requestBody, listing *Listing, handler func(*Request) (Out, error)) {
+func add[Out any](a *API, op operation, body *requestBody, listing *listRules, handler func(*request) (Out, error)) {
 	op.Role = cmp.Or(op.Role, auth.RoleAdmin)
-	if reflect.TypeFor[Out]() == reflect.TypeFor[None]() {
+	if reflect.TypeFor[Out]() == reflect.TypeFor[none]() {
 		op.Status = http.StatusNoContent
 	}
 	op.Status = cmp.Or(op.Status, http.StatusOK)
 	serve := func(w http.ResponseWriter, incoming *http.Request) {
-		r := &Request{Request: incoming, w: w}
+		r := &request{Request: incoming, w: w}
 		var out Out
 		err := a.admit(r, &op)
 		if err == nil {
@@ -159,7 +156,7 @@ func add[Out any](a *API, op Op, body *requestBody, listing *Listing, handler fu
 }
 
 // admit finds out who is calling, and refuses those who may not.
-func (a *API) admit(r *Request, op *Op) (err error) {
+func (a *API) admit(r *request, op *operation) (err error) {
 	if op.TakesSecret {
 		r.Caller, err = a.Auth.VerifyOrSecret(r.Request)
 	} else {

@@ -35,17 +35,17 @@ type chatAnswerView struct {
 
 // AddChat adds the route that sends a message to an agent.
 func (a *API) AddChat(runs *run.Manager) {
-	op := Op{
+	op := operation{
 		Method: http.MethodPost, Path: agentPath + "/chat", Alias: agentPath + "/actions/chat", ID: "chat", Summary: "Send a message to an agent",
 		Role: auth.RoleUser, MaxBody: api.MaxChatBody, Streams: true,
 		Codes: append([]protocol.Code{protocol.CodeAgentNotFound, protocol.CodeAgentModel}, modelCodes...),
 	}
-	Handle(a, op, func(_ context.Context, r *Request, body chatRequest) (chatAnswerView, error) {
+	handle(a, op, func(_ context.Context, r *request, body chatRequest) (chatAnswerView, error) {
 		streaming, err := r.Streaming(body.Stream)
 		if err != nil {
 			return chatAnswerView{}, err
 		}
-		ended, err := a.Submit(r, runs, body.submission(r.Var("agent_id")), streaming)
+		ended, err := a.submit(r, runs, body.submission(r.Var("agent_id")), streaming)
 		if ended == nil {
 			return chatAnswerView{}, err
 		}

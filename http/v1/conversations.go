@@ -55,35 +55,35 @@ type conversationRoutes struct {
 func (a *API) AddConversations(runs *run.Manager, history History) {
 	const all, one = "/conversations", "/conversations/{conversation_id}"
 	c := conversationRoutes{runs, history, a.document.form(reflect.TypeFor[conversationSpec](), reflect.TypeFor[conversationView]())}
-	op := func(method, path, id, summary string) Op {
-		return Op{Method: method, Path: path, ID: id, Summary: summary, Role: auth.RoleUser}
+	op := func(method, path, id, summary string) operation {
+		return operation{Method: method, Path: path, ID: id, Summary: summary, Role: auth.RoleUser}
 	}
 	create := op(http.MethodPost, all, "createConversation", "Create one conversation")
 	create.Status, create.Codes = http.StatusCreated, []protocol.Code{protocol.CodeAgentNotFound}
-	Handle(a, create, c.create)
-	HandleList(a, op(http.MethodGet, all, "listConversation", "List each conversation"),
-		Listing{Exact: []string{"agent_id"}, Text: []string{"title"}, Times: catalogTimes, Sorts: []string{catalog.ByUpdate, catalog.ByCreation, "title"}}, c.list)
-	Handle(a, op(http.MethodGet, one, "getConversation", "Read one conversation"), func(ctx context.Context, r *Request, _ None) (conversationView, error) {
+	handle(a, create, c.create)
+	handleList(a, op(http.MethodGet, all, "listConversation", "List each conversation"),
+		listRules{Exact: []string{"agent_id"}, Text: []string{"title"}, Times: catalogTimes, Sorts: []string{catalog.ByUpdate, catalog.ByCreation, "title"}}, c.list)
+	handle(a, op(http.MethodGet, one, "getConversation", "Read one conversation"), func(ctx context.Context, r *request, _ none) (conversationView, error) {
 		return viewConversation(c.find(ctx, r))
 	})
 	add(a, op(http.MethodPatch, one, "updateConversation", "Rename one conversation"), c.spec.patchReference(), nil, c.rename)
-	Handle(a, op(http.MethodDelete, one, "deleteConversation", "Delete one conversation"), c.remove)
-	HandleList(a, op(http.MethodGet, one+"/messages", "listMessage", "List each message"),
-		Listing{Sorts: []string{catalog.ByCreation}, Ascending: true}, c.listMessages)
-	Handle(a, op(http.MethodGet, one+"/messages/{message_id}", "getMessage", "Read one message"), c.getMessage)
+	handle(a, op(http.MethodDelete, one, "deleteConversation", "Delete one conversation"), c.remove)
+	handleList(a, op(http.MethodGet, one+"/messages", "listMessage", "List each message"),
+		listRules{Sorts: []string{catalog.ByCreation}, Ascending: true}, c.listMessages)
+	handle(a, op(http.MethodGet, one+"/messages/{message_id}", "getMessage", "Read one message"), c.getMessage)
 }
 
-func (c conversationRoutes) find(ctx context.Context, r *Request) (*protocol.Conversation, error) {
+func (c conversationRoutes) find(ctx context.Context, r *request) (*protocol.Conversation, error) {
 	return c.history.ListedConversation(ctx, r.Caller.User(), r.Var("conversation_id"))
 }
 
-func (c conversationRoutes) create(ctx context.Context, r *Request, in conversationOpening) (conversationView, error) {
+func (c conversationRoutes) create(ctx context.Context, r *request, in conversationOpening) (conversationView, error) {
 	return viewConversation(c.runs.Open(ctx, run.Opening{
-		User: r.Caller.User(), Title: in.Title, Agent: in.Agent, Key: r.Header.Get("Idempotency-Key"), Admin: r.Caller.IsAdmin(),
+		User: r.Caller.User(), Title: in.Title, Agent: in.Agent, Key: r.Header.Get(api.IdempotencyHeader), Admin: r.Caller.IsAdmin(),
 	}))
 }
 
-func (c conversationRoutes) list(ctx context.Context, r *Request, q catalog.Query) (catalog.Page[conversationView], error) {
+func (c conversationRoutes) list(ctx context.Context, r *request, q catalog.Query) (catalog.Page[conversationView], error) {
 	for i, filter := range q.Filters {
 		if filter.Field == "agent_id" && filter.Value == run.DefaultAgent {
 			q.Filters[i].Value = ""
@@ -96,7 +96,7 @@ func (c conversationRoutes) list(ctx context.Context, r *Request, q catalog.Quer
 	return catalog.MapPage(found, func(c *protocol.Conversation) (conversationView, error) { return viewConversation(c, nil) })
 }
 
-func (c conversationRoutes) rename(r *Request) (conversationView, error) {
+func (c conversationRoutes) rename(r *request) (conversationView, error) {
 	changes, err := readObject(r, api.MaxBody)
 	if err != nil {
 		return conversationView{}, err
@@ -115,15 +115,15 @@ func (c conversationRoutes) rename(r *Request) (conversationView, error) {
 	return viewConversation(c.runs.RenameConversation(r.Context(), r.Caller.User(), current.ID, spec.Title))
 }
 
-func (c conversationRoutes) remove(ctx context.Context, r *Request, _ None) (None, error) {
+func (c conversationRoutes) remove(ctx context.Context, r *request, _ none) (none, error) {
 	found, err := c.find(ctx, r)
 	if err != nil {
-		return None{}, err
+		return none{}, err
 	}
-	return None{}, c.runs.DeleteConversation(ctx, r.Caller.User(), found.ID)
+	return none{}, c.runs.DeleteConversation(ctx, r.Caller.User(), found.ID)
 }
 
-func (c conversationRoutes) listMessages(ctx context.Context, r *Request, q catalog.Query) (catalog.Page[MessageView], error) {
+func (c conversationRoutes) listMessages(ctx context.Context, r *request, q catalog.Query) (catalog.Page[MessageView], error) {
 	found, err := c.history.MessagePage(ctx, r.Caller.User(), r.Var("conversation_id"), q)
 	if err != nil {
 		return catalog.Page[MessageView]{}, err
@@ -131,7 +131,7 @@ func (c conversationRoutes) listMessages(ctx context.Context, r *Request, q cata
 	return catalog.MapPage(found, func(m run.Message) (MessageView, error) { return newMessageView(m.Run, m.Role), nil })
 }
 
-func (c conversationRoutes) getMessage(ctx context.Context, r *Request, _ None) (MessageView, error) {
+func (c conversationRoutes) getMessage(ctx context.Context, r *request, _ none) (MessageView, error) {
 	m, err := c.history.Message(ctx, r.Caller.User(), r.Var("conversation_id"), r.Var("message_id"))
 	if err != nil {
 		return MessageView{}, err

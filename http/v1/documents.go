@@ -52,13 +52,13 @@ func newDocumentView(d *knowledge.Document, err error) (documentView, error) {
 
 func (a *API) addDocuments(bases *knowledge.Service) {
 	// Each route also works without its base.
-	op := func(method, path, id, summary string, status int, codes ...protocol.Code) Op {
-		return Op{
+	op := func(method, path, id, summary string, status int, codes ...protocol.Code) operation {
+		return operation{
 			Method: method, Path: basePath + path, Alias: path, ID: id, Summary: summary, Status: status,
 			Codes: append(codes, protocol.CodeKnowledgeNotFound),
 		}
 	}
-	scope := func(r *Request) catalog.Scope {
+	scope := func(r *request) catalog.Scope {
 		in := r.Scope()
 		in.Parent = r.Var("kb_id")
 		return in
@@ -67,41 +67,41 @@ func (a *API) addDocuments(bases *knowledge.Service) {
 
 	upload := op(http.MethodPost, "/documents", "uploadDocument", "Upload a document", http.StatusAccepted, protocol.CodeDocumentFormat, protocol.CodeDocumentTooLarge)
 	upload.Alias, upload.Form = "", uploadForm{}
-	Handle(a, upload, func(ctx context.Context, r *Request, _ None) (documentView, error) {
+	handle(a, upload, func(ctx context.Context, r *request, _ none) (documentView, error) {
 		d, err := a.upload(ctx, r, bases)
 		if err != nil {
 			api.Drain(r.w, r.Request)
 		}
 		return newDocumentView(d, err)
 	})
-	HandleList(a, op(http.MethodGet, "/documents", "listDocuments", "List documents", 0), Listing{
+	handleList(a, op(http.MethodGet, "/documents", "listDocuments", "List documents", 0), listRules{
 		Exact: []string{catalog.ByStatus, "file_type", "knowledge_base_id"}, Text: []string{"filename"}, Times: catalogTimes,
 		Choices: map[string][]string{
 			catalog.ByStatus: {string(knowledge.Processing), string(knowledge.Completed), string(knowledge.Failed)}, "file_type": knowledge.FileTypes,
 		},
 		Sorts: []string{catalog.ByCreation, catalog.ByUpdate, "filename", "file_size"},
-	}, func(ctx context.Context, r *Request, q catalog.Query) (catalog.Page[documentView], error) {
+	}, func(ctx context.Context, r *request, q catalog.Query) (catalog.Page[documentView], error) {
 		found, err := bases.Documents(ctx, scope(r), q)
 		if err != nil {
 			return catalog.Page[documentView]{}, err
 		}
 		return catalog.MapPage(found, func(d *knowledge.Document) (documentView, error) { return newDocumentView(d, nil) })
 	})
-	Handle(a, op(http.MethodGet, one, "getDocument", "Read one document", 0, protocol.CodeDocumentNotFound),
-		func(ctx context.Context, r *Request, _ None) (documentView, error) {
+	handle(a, op(http.MethodGet, one, "getDocument", "Read one document", 0, protocol.CodeDocumentNotFound),
+		func(ctx context.Context, r *request, _ none) (documentView, error) {
 			return newDocumentView(bases.Document(ctx, scope(r), r.Var("doc_id")))
 		})
-	Handle(a, op(http.MethodDelete, one, "deleteDocument", "Delete one document", 0, protocol.CodeDocumentNotFound),
-		func(ctx context.Context, r *Request, _ None) (None, error) {
-			return None{}, bases.DeleteDocument(ctx, scope(r), r.Var("doc_id"))
+	handle(a, op(http.MethodDelete, one, "deleteDocument", "Delete one document", 0, protocol.CodeDocumentNotFound),
+		func(ctx context.Context, r *request, _ none) (none, error) {
+			return none{}, bases.DeleteDocument(ctx, scope(r), r.Var("doc_id"))
 		})
-	Handle(a, op(http.MethodPost, one+"/actions/reindex", "reindexDocument", "Index a document again", http.StatusAccepted, protocol.CodeDocumentNotFound, protocol.CodeDocumentBusy),
-		func(ctx context.Context, r *Request, _ None) (documentView, error) {
+	handle(a, op(http.MethodPost, one+"/actions/reindex", "reindexDocument", "Index a document again", http.StatusAccepted, protocol.CodeDocumentNotFound, protocol.CodeDocumentBusy),
+		func(ctx context.Context, r *request, _ none) (documentView, error) {
 			return newDocumentView(bases.Reindex(ctx, scope(r), r.Var("doc_id")))
 		})
 }
 
-func (a *API) upload(ctx context.Context, r *Request, bases *knowledge.Service) (*knowledge.Document, error) {
+func (a *API) upload(ctx context.Context, r *request, bases *knowledge.Service) (*knowledge.Document, error) {
 	if r.ContentLength > maxUpload {
 		return nil, knowledge.TooLarge()
 	}
@@ -113,7 +113,7 @@ func (a *API) upload(ctx context.Context, r *Request, bases *knowledge.Service) 
 	if err != nil {
 		return nil, protocol.Errorf(protocol.CodeInvalid, "an upload is multipart/form-data, with the document in the field file")
 	}
-	refund, err := a.Limits.Charge(ctx, r.Caller, r.ResponseHeader(), limit.Upload, r.Var("kb_id"))
+	refund, err := a.Limits.Charge(ctx, r.Caller, r.w.Header(), limit.Upload, r.Var("kb_id"))
 	if err != nil {
 		return nil, err
 	}
@@ -127,7 +127,7 @@ func (a *API) upload(ctx context.Context, r *Request, bases *knowledge.Service) 
 }
 
 // readUpload takes the form's fields in any order.
-func readUpload(ctx context.Context, r *Request, bases *knowledge.Service, form *multipart.Reader) (*knowledge.Document, error) {
+func readUpload(ctx context.Context, r *request, bases *knowledge.Service, form *multipart.Reader) (*knowledge.Document, error) {
 	var file *knowledge.Upload
 	defer func() {
 		if file != nil {

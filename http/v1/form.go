@@ -24,9 +24,9 @@ type form struct {
 	compiled func() *schema.Schema
 }
 
-// form returns nil for [None].
+// form returns nil for [none].
 func (d *document) form(body, shown reflect.Type) *form {
-	if body == reflect.TypeFor[None]() {
+	if body == reflect.TypeFor[none]() {
 		return nil
 	}
 	f := &form{registry: d.registry, ref: d.schema(body)}
@@ -43,7 +43,7 @@ func (d *document) form(body, shown reflect.Type) *form {
 	return f
 }
 
-func (f *form) read(r *Request, limit int, into any) error {
+func (f *form) read(r *request, limit int, into any) error {
 	fields, err := readObject(r, limit)
 	if err != nil {
 		return err
@@ -52,7 +52,7 @@ func (f *form) read(r *Request, limit int, into any) error {
 }
 
 // readObject takes an empty body as an empty object.
-func readObject(r *Request, limit int) (map[string]any, error) {
+func readObject(r *request, limit int) (map[string]any, error) {
 	body, err := api.ReadBody(r.w, r.Request, limit)
 	if err != nil || len(bytes.TrimSpace(body)) == 0 {
 		return map[string]any{}, err

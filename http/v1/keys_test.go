@@ -133,6 +133,10 @@ func TestKeysThatAdminsMayMake(t *testing.T) {
 		}
 	}
 	n.Anonymous().Do("POST", keysPath, `{"name": "x"}`, "X-Internal-Secret", "wrong").WantError(http.StatusUnauthorized, 10001)
+	blank := n.Anonymous().Do("POST", keysPath, `{"name": "x"}`, "X-Internal-Secret", "").WantError(http.StatusUnauthorized, 10001)
+	if !strings.Contains(blank.Text("message"), "X-Internal-Secret") {
+		t.Errorf("an empty secret got %v", blank)
+	}
 	admin.Do("GET", keysPath, nil).WantData(`{"pagination": {"total": 4}}`)
 	admin.Do("GET", keysPath+"?tenant_key=globex", nil).WantData(`{"items": []}`)
 	operator.Do("GET", keysPath+"?tenant_key=globex", nil).WantData(`{"items": [{"name": "theirs"}]}`)

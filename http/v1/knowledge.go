@@ -43,28 +43,28 @@ type retrievedView struct {
 // AddKnowledge adds the routes of knowledge bases and their documents.
 func (a *API) AddKnowledge(bases *knowledge.Service) {
 	missing := []protocol.Code{protocol.CodeKnowledgeNotFound}
-	Resource[knowledge.Spec, *knowledge.Base, knowledgeBaseView]{
+	resource[knowledge.Spec, *knowledge.Base, knowledgeBaseView]{
 		Path: basePath, Name: "KnowledgeBase", Noun: "knowledge base", Service: bases,
 		Codes: append(missing, protocol.CodeKnowledgeNameTaken, protocol.CodeModelNotFound),
-		Listing: Listing{
+		Listing: listRules{
 			Exact: []string{catalog.ByStatus}, Text: []string{catalog.ByName}, Times: catalogTimes,
 			Sorts: []string{catalog.ByCreation, catalog.ByUpdate, catalog.ByName},
 		},
-		View: func(_ context.Context, _ *Request, b *knowledge.Base) (knowledgeBaseView, error) {
+		View: func(_ context.Context, _ *request, b *knowledge.Base) (knowledgeBaseView, error) {
 			return newKnowledgeBaseView(b, nil)
 		},
 	}.Add(a)
 
-	Handle(a, Op{
+	handle(a, operation{
 		Method: http.MethodPost, Path: basePath + "/actions/reindex", ID: "reindexKnowledgeBase", Summary: "Index all of a knowledge base's documents again",
 		Status: http.StatusAccepted, Codes: missing,
-	}, func(ctx context.Context, r *Request, _ None) (knowledgeBaseView, error) {
+	}, func(ctx context.Context, r *request, _ none) (knowledgeBaseView, error) {
 		return newKnowledgeBaseView(bases.ReindexBase(ctx, r.Scope(), r.Var("kb_id")))
 	})
-	Handle(a, Op{
+	handle(a, operation{
 		Method: http.MethodPost, Path: basePath + "/retrieve", Alias: basePath + "/actions/retrieve", ID: "retrieve", Summary: "Search a knowledge base",
 		Codes: append(missing, protocol.CodeDocumentBusy, protocol.CodeEmbeddingFailed),
-	}, func(ctx context.Context, r *Request, q knowledge.Query) (retrievalView, error) {
+	}, func(ctx context.Context, r *request, q knowledge.Query) (retrievalView, error) {
 		results, err := bases.Search(ctx, r.Caller.TenantKey, r.Var("kb_id"), q)
 		return newRetrievalView(results, locale.Preferred(r.Header.Get("Accept-Language"))), err
 	})

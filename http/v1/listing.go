@@ -22,9 +22,9 @@ const (
 	maxFilter       = 1024 // bytes
 )
 
-// Listing says how a list may be filtered and sorted. Any other parameter is refused,
+// listRules says how a list may be filtered and sorted. Any other parameter is refused,
 // since ignoring it would give a wrong list in silence.
-type Listing struct {
+type listRules struct {
 	// Exact fields filter by their value, Text fields also with _like, and Times with _gte and _lte.
 	Exact, Text, Times []string
 	// Choices gives the values that an Exact field can have, if it has only a few.
@@ -53,10 +53,10 @@ type pagination struct {
 	TotalPages int `json:"total_pages"`
 }
 
-// HandleList adds a route that answers with a page.
-func HandleList[Item any](a *API, op Op, l Listing, list func(context.Context, *Request, catalog.Query) (catalog.Page[Item], error)) {
+// handleList adds a route that answers with a page.
+func handleList[Item any](a *API, op operation, l listRules, list func(context.Context, *request, catalog.Query) (catalog.Page[Item], error)) {
 	filters := l.filters()
-	add(a, op, nil, &l, func(r *Request) (page[Item], error) {
+	add(a, op, nil, &l, func(r *request) (page[Item], error) {
 		q, err := l.parse(r.URL.RawQuery, filters)
 		if err != nil {
 			return page[Item]{}, err
@@ -67,7 +67,7 @@ func HandleList[Item any](a *API, op Op, l Listing, list func(context.Context, *
 }
 
 // filters returns the list's filters, without values, by their query parameters.
-func (l *Listing) filters() map[string]catalog.Filter {
+func (l *listRules) filters() map[string]catalog.Filter {
 	filters := map[string]catalog.Filter{}
 	for op, fields := range map[catalog.Operator][]string{
 		catalog.Equals: slices.Concat(l.Exact, l.Text), catalog.Contains: l.Text, catalog.AtLeast: l.Times, catalog.AtMost: l.Times,
@@ -79,7 +79,7 @@ func (l *Listing) filters() map[string]catalog.Filter {
 	return filters
 }
 
-func (l *Listing) parse(rawQuery string, filters map[string]catalog.Filter) (catalog.Query, error) {
+func (l *listRules) parse(rawQuery string, filters map[string]catalog.Filter) (catalog.Query, error) {
 	q := catalog.Query{Page: 1, Size: cmp.Or(l.PageSize, defaultPageSize), SortBy: l.Sorts[0], Descending: !l.Ascending}
 	values, err := url.ParseQuery(rawQuery)
 	if err != nil {
@@ -101,7 +101,7 @@ func (l *Listing) parse(rawQuery string, filters map[string]catalog.Filter) (cat
 	return q, nil
 }
 
-func (l *Listing) set(q *catalog.Query, filters map[string]catalog.Filter, name, value string) (err *protocol.Error) {
+func (l *listRules) set(q *catalog.Query, filters map[string]catalog.Filter, name, value string) (err *protocol.Error) {
 	switch name {
 	case "page":
 		q.Page, err = number(name, value, maxPage)
@@ -123,7 +123,7 @@ func (l *Listing) set(q *catalog.Query, filters map[string]catalog.Filter, name,
 	return err
 }
 
-func (l *Listing) filterValue(name string, op catalog.Operator, value string) (any, *protocol.Error) {
+func (l *listRules) filterValue(name string, op catalog.Operator, value string) (any, *protocol.Error) {
 	switch choices := l.Choices[name]; {
 	case op == catalog.AtLeast || op == catalog.AtMost:
 		return bound(name, op, value)

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/larkpal/larkpal/http/api"
 	"github.com/larkpal/larkpal/hub/catalog"
 	"github.com/larkpal/larkpal/hub/tool/mcpserver"
 	"github.com/larkpal/larkpal/protocol"
@@ -42,9 +43,9 @@ var mcpCodes = []protocol.Code{protocol.CodeMCPNotFound, protocol.CodeMCPUnreach
 
 // AddMCPServers adds the routes of MCP servers.
 func (a *API) AddMCPServers(servers *mcpserver.Servers) {
-	Resource[mcpserver.Spec, *mcpserver.Server, mcpServerView]{
+	resource[mcpserver.Spec, *mcpserver.Server, mcpServerView]{
 		Path: mcpServerPath, Name: "MCPServer", Noun: "MCP server", Service: servers, Codes: mcpCodes[:1],
-		Listing: Listing{
+		Listing: listRules{
 			Exact: []string{catalog.ByStatus, "transport"}, Text: []string{catalog.ByName}, Times: catalogTimes,
 			Choices: map[string][]string{
 				catalog.ByStatus: {mcpserver.Connected, mcpserver.Connecting, mcpserver.Disconnected, mcpserver.Failed},
@@ -52,7 +53,7 @@ func (a *API) AddMCPServers(servers *mcpserver.Servers) {
 			},
 			Sorts: []string{catalog.ByCreation, catalog.ByUpdate, catalog.ByName, catalog.ByStatus}, Renames: map[string]string{"transport": catalog.ByType},
 		},
-		View: func(_ context.Context, _ *Request, s *mcpserver.Server) (mcpServerView, error) {
+		View: func(_ context.Context, _ *request, s *mcpserver.Server) (mcpServerView, error) {
 			return newMCPServerView(s), nil
 		},
 	}.Add(a)
@@ -64,21 +65,21 @@ func (a *API) AddMCPServers(servers *mcpserver.Servers) {
 
 	invoke := mcpOp(http.MethodPost, "/tools/{tool_name}/invoke", "invokeMCPTool", "Call a tool of an MCP server")
 	invoke.Codes = append([]protocol.Code{protocol.CodeToolNotFound}, mcpCodes...)
-	Handle(a, invoke, func(ctx context.Context, r *Request, in toolArguments) (mcpResultView, error) {
-		defer r.outlastWriteTimeout()()
+	handle(a, invoke, func(ctx context.Context, r *request, in toolArguments) (mcpResultView, error) {
+		defer api.LiftWriteTimeout(r.w, time.Minute)()
 		began := time.Now()
 		result, err := servers.Invoke(ctx, r.Scope(), r.Var("mcp_server_id"), r.Var("tool_name"), in.Arguments)
 		return mcpResultView{result, time.Since(began).Milliseconds()}, err
 	})
 }
 
-func mcpOp(method, path, id, summary string) Op {
-	return Op{Method: method, Path: mcpServerPath + path, ID: id, Summary: summary, Codes: mcpCodes}
+func mcpOp(method, path, id, summary string) operation {
+	return operation{Method: method, Path: mcpServerPath + path, ID: id, Summary: summary, Codes: mcpCodes}
 }
 
-func addMCPAction[V any](a *API, op Op, act func(context.Context, catalog.Scope, string) (*mcpserver.Server, error), view func(*mcpserver.Server) V) {
-	Handle(a, op, func(ctx context.Context, r *Request, _ None) (v V, err error) {
-		defer r.outlastWriteTimeout()()
+func addMCPAction[V any](a *API, op operation, act func(context.Context, catalog.Scope, string) (*mcpserver.Server, error), view func(*mcpserver.Server) V) {
+	handle(a, op, func(ctx context.Context, r *request, _ none) (v V, err error) {
+		defer api.LiftWriteTimeout(r.w, time.Minute)()
 		server, err := act(ctx, r.Scope(), r.Var("mcp_server_id"))
 		if err != nil {
 			return v, err

@@ -30,9 +30,9 @@ type MessageView struct {
 }
 
 func newMessageView(r *protocol.Run, role protocol.Role) MessageView {
-	m := MessageView{ID: protocol.MessageID(r.ID, role), Conversation: r.Conversation, Run: r.ID, Role: role, Channel: r.Prompt.Channel, Status: r.Status}
-	if agent := r.Prompt.Options.Agent; agent != "" {
-		m.Agent = &agent
+	m := MessageView{
+		ID: protocol.MessageID(r.ID, role), Conversation: r.Conversation, Run: r.ID, Agent: protocol.OrNull(r.Prompt.Options.Agent),
+		Role: role, Channel: r.Prompt.Channel, Status: r.Status,
 	}
 	if role == protocol.RoleUser {
 		m.Content, m.Attachments, m.CreatedAt = r.Prompt.Text, r.Prompt.Attachments, Time(r.CreatedAt)

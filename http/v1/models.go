@@ -29,11 +29,7 @@ type ModelView struct {
 }
 
 func newModelView(m *model.Model) ModelView {
-	view := ModelView{ID: m.ID, Spec: m.Spec, Status: m.Status, CreatedAt: Time(m.CreatedAt), UpdatedAt: Time(m.UpdatedAt)}
-	if m.Parent != "" {
-		view.ProviderID = &m.Parent
-	}
-	return view
+	return ModelView{ID: m.ID, ProviderID: protocol.OrNull(m.Parent), Spec: m.Spec, Status: m.Status, CreatedAt: Time(m.CreatedAt), UpdatedAt: Time(m.UpdatedAt)}
 }
 
 // availableModelView is a model among those of all providers. Were its flags in
@@ -62,35 +58,35 @@ var modelCodes = []protocol.Code{
 
 // AddModels adds the routes of providers and their models. All are for admins.
 func (a *API) AddModels(registry *model.Registry) {
-	Resource[model.ProviderSpec, *model.Provider, providerView]{
+	resource[model.ProviderSpec, *model.Provider, providerView]{
 		Path: "/model-providers/{provider_id}", Name: "ModelProvider", Noun: "model provider",
-		Listing: Listing{
+		Listing: listRules{
 			Exact: []string{catalog.ByType, catalog.ByStatus}, Text: []string{catalog.ByName, catalog.ByDisplayName}, Times: catalogTimes,
 			Choices: map[string][]string{catalog.ByType: {model.OpenAI, model.Qwen, model.Ollama, model.Custom}},
 			Sorts:   []string{catalog.ByCreation, catalog.ByUpdate, catalog.ByName, catalog.ByType},
 		},
 		Codes: []protocol.Code{protocol.CodeProviderNotFound}, Service: registry.Providers,
-		View: func(ctx context.Context, _ *Request, p *model.Provider) (providerView, error) {
+		View: func(ctx context.Context, _ *request, p *model.Provider) (providerView, error) {
 			count, err := registry.Models.Count(ctx, p)
 			return providerView{newHeader(p.Header), p.Spec, count}, err
 		},
 	}.Add(a)
 
 	routes := modelRoutes{registry}
-	listing := Listing{
+	listing := listRules{
 		Exact: []string{catalog.ByType, catalog.ByStatus}, Text: []string{"model_id", catalog.ByDisplayName}, Times: catalogTimes,
 		Choices: map[string][]string{catalog.ByType: {string(model.Chat), string(model.Embedding), string(model.Rerank), string(model.Image)}},
 		Sorts:   []string{catalog.ByCreation, catalog.ByUpdate, "model_id", catalog.ByDisplayName, catalog.ByType},
 		Renames: map[string]string{"model_id": catalog.ByName}, PageSize: maxPageSize,
 	}
-	Resource[model.Spec, *model.Model, ModelView]{
+	resource[model.Spec, *model.Model, ModelView]{
 		Path: "/model-providers/{provider_id}/models/{model_id}", Name: "Model", Noun: "model of a provider", Listing: listing,
 		Codes:   []protocol.Code{protocol.CodeProviderNotFound, protocol.CodeModelNotFound, protocol.CodeModelParameters},
 		Service: registry.Models,
-		View:    func(_ context.Context, _ *Request, m *model.Model) (ModelView, error) { return newModelView(m), nil },
+		View:    func(_ context.Context, _ *request, m *model.Model) (ModelView, error) { return newModelView(m), nil },
 	}.Add(a)
-	HandleList(a, Op{Method: http.MethodGet, Path: "/models", ID: "listAllModels", Summary: "List the models of all providers"}, listing, routes.list)
-	Handle(a, Op{
+	handleList(a, operation{Method: http.MethodGet, Path: "/models", ID: "listAllModels", Summary: "List the models of all providers"}, listing, routes.list)
+	handle(a, operation{
 		Method: http.MethodPost, Path: "/model-providers/{provider_id}/models/{model_id}/actions/test", Alias: "/models/{model_id}/actions/test",
 		ID: "testModel", Summary: "Make one small request of a model", Codes: append([]protocol.Code{protocol.CodeProviderNotFound}, modelCodes...),
 	}, routes.test)
@@ -98,7 +94,7 @@ func (a *API) AddModels(registry *model.Registry) {
 
 type modelRoutes struct{ *model.Registry }
 
-func (routes modelRoutes) list(ctx context.Context, r *Request, q catalog.Query) (catalog.Page[availableModelView], error) {
+func (routes modelRoutes) list(ctx context.Context, r *request, q catalog.Query) (catalog.Page[availableModelView], error) {
 	found, err := routes.List(ctx, r.Caller.TenantKey, q)
 	if err != nil {
 		return catalog.Page[availableModelView]{}, err
@@ -117,7 +113,7 @@ func (routes modelRoutes) list(ctx context.Context, r *Request, q catalog.Query)
 	})
 }
 
-func (routes modelRoutes) test(ctx context.Context, r *Request, _ None) (_ modelTestView, err error) {
+func (routes modelRoutes) test(ctx context.Context, r *request, _ none) (_ modelTestView, err error) {
 	var m *model.Model
 	in := r.Scope()
 	if in.Parent = r.Var("provider_id"); in.Parent != "" {

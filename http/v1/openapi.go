@@ -101,7 +101,7 @@ func (f *form) patchReference() *requestBody {
 	return &requestBody{Content: content(jsonType, &partial), Required: true}
 }
 
-func (d *document) describe(op Op, at string, body *requestBody, listing *Listing, answer reflect.Type) {
+func (d *document) describe(op operation, at string, body *requestBody, listing *listRules, answer reflect.Type) {
 	described := &huma.Operation{
 		Method: op.Method, Path: Prefix + at, OperationID: op.ID, Summary: op.Summary, Tags: []string{strings.Split(op.Path, "/")[1]},
 		RequestBody: body, Responses: d.responses(op, answer), Extensions: map[string]any{"x-role": op.Role},
@@ -131,7 +131,7 @@ func (d *document) describe(op Op, at string, body *requestBody, listing *Listin
 	d.spec.AddOperation(described)
 }
 
-func (d *document) responses(op Op, answer reflect.Type) map[string]*huma.Response {
+func (d *document) responses(op operation, answer reflect.Type) map[string]*huma.Response {
 	success := &huma.Response{Description: http.StatusText(op.Status)}
 	if op.Status != http.StatusNoContent {
 		success.Content = content(jsonType, &huma.Schema{
@@ -152,7 +152,7 @@ func (d *document) responses(op Op, answer reflect.Type) map[string]*huma.Respon
 	return responses
 }
 
-func (l *Listing) parameters() map[string]*huma.Schema {
+func (l *listRules) parameters() map[string]*huma.Schema {
 	count := func(most, byDefault int) *huma.Schema {
 		return &huma.Schema{Type: huma.TypeInteger, Minimum: new(1.0), Maximum: new(float64(most)), Default: byDefault}
 	}

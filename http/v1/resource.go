@@ -13,8 +13,8 @@ import (
 	"github.com/larkpal/larkpal/protocol"
 )
 
-// Service keeps resources of one kind. T is what a client writes of one, and E is all of it.
-type Service[T, E any] interface {
+// service keeps resources of one kind. T is what a client writes of one, and E is all of it.
+type service[T, E any] interface {
 	Create(ctx context.Context, in catalog.Scope, spec T) (E, error)
 	Get(ctx context.Context, in catalog.Scope, id string) (E, error)
 	List(ctx context.Context, in catalog.Scope, q catalog.Query) (catalog.Page[E], error)
@@ -23,41 +23,41 @@ type Service[T, E any] interface {
 	Delete(ctx context.Context, in catalog.Scope, id string) error
 }
 
-// Resource is the six routes that create, list, read, replace, patch and delete. Clients see a V.
-type Resource[T, E, V any] struct {
+// resource is the six routes that create, list, read, replace, patch and delete. Clients see a V.
+type resource[T, E, V any] struct {
 	// Path is that of one resource, such as /agents/{agent_id}. A variable before the last is the scope's Parent.
 	Path string
 	// Name goes into the ids of the operations, as in createAgent, and Noun into their summaries.
 	Name, Noun string
 	// Readers is the least role that may list and read. Only admins write.
 	Readers auth.Role
-	Listing Listing
+	Listing listRules
 	Codes   []protocol.Code
 
-	Service Service[T, E]
-	View    func(context.Context, *Request, E) (V, error)
+	Service service[T, E]
+	View    func(context.Context, *request, E) (V, error)
 }
 
 var pathVariable = regexp.MustCompile(`\{(\w+)\}`)
 
 // Add adds the routes.
-func (res Resource[T, E, V]) Add(a *API) {
+func (res resource[T, E, V]) Add(a *API) {
 	variables := pathVariable.FindAllStringSubmatch(res.Path, -1)
-	id := func(r *Request) string { return r.Var(variables[len(variables)-1][1]) }
-	scope := func(r *Request) catalog.Scope {
+	id := func(r *request) string { return r.Var(variables[len(variables)-1][1]) }
+	scope := func(r *request) catalog.Scope {
 		in := r.Scope()
 		if len(variables) > 1 {
 			in.Parent = r.Var(variables[0][1])
 		}
 		return in
 	}
-	op := func(method, at, verb, summary string, role auth.Role, status int) Op {
-		return Op{Method: method, Path: at, ID: verb + res.Name, Summary: summary + " " + res.Noun, Role: role, Status: status, Codes: res.Codes}
+	op := func(method, at, verb, summary string, role auth.Role, status int) operation {
+		return operation{Method: method, Path: at, ID: verb + res.Name, Summary: summary + " " + res.Noun, Role: role, Status: status, Codes: res.Codes}
 	}
 	body := a.document.form(reflect.TypeFor[T](), reflect.TypeFor[V]())
 	// write adds a route that reads a body and answers with the resource.
-	write := func(op Op, described *requestBody, do func(*Request, map[string]any) (E, error)) {
-		add(a, op, described, nil, func(r *Request) (view V, err error) {
+	write := func(op operation, described *requestBody, do func(*request, map[string]any) (E, error)) {
+		add(a, op, described, nil, func(r *request) (view V, err error) {
 			fields, err := readObject(r, api.MaxBody)
 			if err != nil {
 				return view, err
@@ -71,7 +71,7 @@ func (res Resource[T, E, V]) Add(a *API) {
 	}
 
 	write(op(http.MethodPost, path.Dir(res.Path), "create", "Create one", auth.RoleAdmin, http.StatusCreated), body.reference(),
-		func(r *Request, fields map[string]any) (e E, err error) {
+		func(r *request, fields map[string]any) (e E, err error) {
 			var spec T
 			if err := body.decode(fields, &spec); err != nil {
 				return e, err
@@ -79,30 +79,36 @@ func (res Resource[T, E, V]) Add(a *API) {
 			return res.Service.Create(r.Context(), scope(r), spec)
 		})
 	write(op(http.MethodPut, res.Path, "replace", "Replace one", auth.RoleAdmin, 0), body.reference(),
-		func(r *Request, fields map[string]any) (E, error) {
-			return res.Service.Update(r.Context(), scope(r), id(r), func(T) (spec T, err error) { return spec, body.decode(fields, &spec) })
+		func(r *request, fields map[string]any) (E, error) {
+			return res.Service.Update(r.Context(), scope(r), id(r), func(T) (spec T, err error) {
+				err = body.decode(fields, &spec)
+				return spec, err
+			})
 		})
 	write(op(http.MethodPatch, res.Path, "update", "Change some fields of one", auth.RoleAdmin, 0), body.patchReference(),
-		func(r *Request, changes map[string]any) (E, error) {
-			return res.Service.Update(r.Context(), scope(r), id(r), func(current T) (spec T, err error) { return spec, body.patch(current, changes, &spec) })
+		func(r *request, changes map[string]any) (E, error) {
+			return res.Service.Update(r.Context(), scope(r), id(r), func(current T) (spec T, err error) {
+				err = body.patch(current, changes, &spec)
+				return spec, err
+			})
 		})
-	HandleList(a, op(http.MethodGet, path.Dir(res.Path), "list", "List each", res.Readers, 0), res.Listing,
-		func(ctx context.Context, r *Request, q catalog.Query) (catalog.Page[V], error) {
+	handleList(a, op(http.MethodGet, path.Dir(res.Path), "list", "List each", res.Readers, 0), res.Listing,
+		func(ctx context.Context, r *request, q catalog.Query) (catalog.Page[V], error) {
 			found, err := res.Service.List(ctx, scope(r), q)
 			if err != nil {
 				return catalog.Page[V]{}, err
 			}
 			return catalog.MapPage(found, func(e E) (V, error) { return res.View(ctx, r, e) })
 		})
-	Handle(a, op(http.MethodGet, res.Path, "get", "Read one", res.Readers, 0), func(ctx context.Context, r *Request, _ None) (view V, err error) {
+	handle(a, op(http.MethodGet, res.Path, "get", "Read one", res.Readers, 0), func(ctx context.Context, r *request, _ none) (view V, err error) {
 		e, err := res.Service.Get(ctx, scope(r), id(r))
 		if err != nil {
 			return view, err
 		}
 		return res.View(ctx, r, e)
 	})
-	Handle(a, op(http.MethodDelete, res.Path, "delete", "Delete one", auth.RoleAdmin, 0), func(ctx context.Context, r *Request, _ None) (None, error) {
-		return None{}, res.Service.Delete(ctx, scope(r), id(r))
+	handle(a, op(http.MethodDelete, res.Path, "delete", "Delete one", auth.RoleAdmin, 0), func(ctx context.Context, r *request, _ none) (none, error) {
+		return none{}, res.Service.Delete(ctx, scope(r), id(r))
 	})
 }
 

@@ -12,9 +12,11 @@ import (
 	"github.com/larkpal/larkpal/protocol"
 )
 
+var runView = sse.View{Dialect: protocol.REST, OneRun: true}
+
 // Streaming reports whether the caller wants Server-Sent Events. The query
 // decides, or else the body's field, or else the first type that the caller accepts.
-func (r *Request) Streaming(field *bool) (bool, error) {
+func (r *request) Streaming(field *bool) (bool, error) {
 	if given := r.URL.Query().Get("stream"); given != "" {
 		wanted, err := strconv.ParseBool(given)
 		if err != nil {
@@ -30,15 +32,14 @@ func (r *Request) Streaming(field *bool) (bool, error) {
 	return accepted == "text/event-stream", nil
 }
 
-// Submit stores a prompt of the caller's and sees its run through. If streaming is set,
-// it answers the request with the run's events, but for the hidden kinds, and returns
-// nil. Otherwise it returns the run when that has ended, however long it takes.
-// A caller who leaves does not cancel the run.
-func (a *API) Submit(r *Request, runs *run.Manager, s run.Submission, streaming bool, hide ...protocol.Kind) (ended *protocol.Run, err error) {
+// submit stores a prompt of the caller's and sees its run through. If streaming is set,
+// it answers the request with the run's events, and returns nil. Otherwise it returns the
+// run when that has ended, however long it takes. A caller who leaves does not cancel the run.
+func (a *API) submit(r *request, runs *run.Manager, s run.Submission, streaming bool) (ended *protocol.Run, err error) {
 	err = a.follow(r, runs, s, func(ctx context.Context, stream *sse.Stream, started *protocol.Run) (err error) {
 		switch {
 		case streaming:
-			stream.Serve(ctx, r.TakeOver(), r.Request, sse.View{Dialect: protocol.REST, Hide: hide, OneRun: true})
+			stream.Serve(ctx, r.TakeOver(), r.Request, runView)
 		case started.Status.Ended():
 			ended = started
 		default:
@@ -52,17 +53,17 @@ func (a *API) Submit(r *Request, runs *run.Manager, s run.Submission, streaming 
 }
 
 // follow stores a prompt of the caller's, and lends its run and a stream of it to watch.
-func (a *API) follow(r *Request, runs *run.Manager, s run.Submission, watch func(context.Context, *sse.Stream, *protocol.Run) error) error {
+func (a *API) follow(r *request, runs *run.Manager, s run.Submission, watch func(context.Context, *sse.Stream, *protocol.Run) error) error {
 	ctx, stop := a.Auth.UntilRevoked(r.Context(), r.Caller)
 	defer stop()
-	s.Toll = a.Limits.Toll(r.Caller, r.ResponseHeader())
+	s.Toll = a.Limits.Toll(r.Caller, r.w.Header())
 	stream, started, err := a.Streams.Submit(ctx, runs, r.Caller, r.Header, s)
 	if err != nil {
 		return err
 	}
 	defer stream.Close()
-	r.ResponseHeader().Set(api.ConversationHeader, started.Conversation)
-	r.ResponseHeader().Set(api.RunHeader, started.ID)
+	r.w.Header().Set(api.ConversationHeader, started.Conversation)
+	r.w.Header().Set(api.RunHeader, started.ID)
 	if err = watch(ctx, stream, started); err != nil && a.Auth.Revoked(r.Caller) {
 		err = protocol.Errorf(protocol.CodeUnauthenticated, "the token was revoked")
 	}

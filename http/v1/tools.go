@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/larkpal/larkpal/http/api"
 	"github.com/larkpal/larkpal/hub/catalog"
 	"github.com/larkpal/larkpal/hub/tool/registry"
 	"github.com/larkpal/larkpal/protocol"
@@ -39,7 +40,7 @@ type toolTestView struct {
 	DurationMS int64  `json:"duration_ms"`
 }
 
-var toolListing = Listing{
+var toolListing = listRules{
 	Exact: []string{catalog.ByType, catalog.ByStatus}, Text: []string{catalog.ByName, catalog.ByDisplayName}, Times: catalogTimes,
 	Choices: map[string][]string{catalog.ByType: {registry.TypeBuiltin, registry.TypeHTTP, registry.TypeCode, registry.TypeMCP}},
 	Sorts:   []string{catalog.ByCreation, catalog.ByUpdate, catalog.ByName, catalog.ByType},
@@ -52,28 +53,28 @@ func newToolView(ctx context.Context, tools *registry.Registry, e *registry.Entr
 
 // AddTools adds the routes of tools.
 func (a *API) AddTools(tools *registry.Registry) {
-	Resource[registry.Spec, *registry.Entry, toolView]{
+	resource[registry.Spec, *registry.Entry, toolView]{
 		Path: "/tools/{tool_id}", Name: "Tool", Noun: "tool", Service: tools,
 		Codes:   []protocol.Code{protocol.CodeToolNotFound, protocol.CodeToolNameTaken, protocol.CodeToolSchema, protocol.CodeMCPNotFound},
 		Listing: toolListing,
-		View: func(ctx context.Context, _ *Request, e *registry.Entry) (toolView, error) {
+		View: func(ctx context.Context, _ *request, e *registry.Entry) (toolView, error) {
 			return newToolView(ctx, tools, e)
 		},
 	}.Add(a)
 
-	Handle(a, Op{Method: http.MethodGet, Path: "/builtin-tools", ID: "listBuiltinTools", Summary: "List what a builtin tool can be"},
-		func(context.Context, *Request, None) (list builtinList, _ error) {
+	handle(a, operation{Method: http.MethodGet, Path: "/builtin-tools", ID: "listBuiltinTools", Summary: "List what a builtin tool can be"},
+		func(context.Context, *request, none) (list builtinList, _ error) {
 			for _, b := range tools.Builtins() {
 				list.Items = append(list.Items, builtinView{b.Name, b.DisplayName, b.Description, b.Parameters, b.Knowledge != nil})
 			}
 			return list, nil
 		})
 
-	Handle(a, Op{
+	handle(a, operation{
 		Method: http.MethodPost, Path: "/tools/{tool_id}/actions/test", ID: "testTool", Summary: "Call a tool",
 		Codes: []protocol.Code{protocol.CodeToolNotFound, protocol.CodeToolTimeout, protocol.CodeToolFailed, protocol.CodeMCPUnreachable, protocol.CodeMCPTimeout},
-	}, func(ctx context.Context, r *Request, in toolArguments) (toolTestView, error) {
-		defer r.outlastWriteTimeout()()
+	}, func(ctx context.Context, r *request, in toolArguments) (toolTestView, error) {
+		defer api.LiftWriteTimeout(r.w, time.Minute)()
 		began := time.Now()
 		output, err := tools.Test(ctx, r.Scope(), r.Var("tool_id"), in.Arguments)
 		view := toolTestView{"success", output, time.Since(began).Milliseconds()}
@@ -82,11 +83,4 @@ func (a *API) AddTools(tools *registry.Registry) {
 		}
 		return view, err
 	})
-}
-
-// outlastWriteTimeout is for work with a longer limit of its own. What it returns starts the clock for the answer.
-func (r *Request) outlastWriteTimeout() (done func()) {
-	controller := http.NewResponseController(r.w)
-	_ = controller.SetWriteDeadline(time.Time{}) // a writer without deadlines has none to lift
-	return func() { _ = controller.SetWriteDeadline(time.Now().Add(time.Minute)) }
 }

@@ -58,12 +58,12 @@ type nodeTypeList struct {
 
 // AddWorkflows adds the routes that keep workflows.
 func (a *API) AddWorkflows(workflows *workflow.Workflows) {
-	Handle(a, Op{Method: http.MethodGet, Path: "/workflow-node-types", ID: "listWorkflowNodeTypes", Summary: "List the types of node"},
-		func(context.Context, *Request, None) (nodeTypeList, error) {
+	handle(a, operation{Method: http.MethodGet, Path: "/workflow-node-types", ID: "listWorkflowNodeTypes", Summary: "List the types of node"},
+		func(context.Context, *request, none) (nodeTypeList, error) {
 			return nodeTypeList{workflow.NodeTypes()}, nil
 		})
-	Handle(a, Op{Method: http.MethodPost, Path: "/workflows/actions/validate", ID: "validateWorkflow", Summary: "Check a graph without saving it"},
-		func(ctx context.Context, r *Request, in graphCheck) (graphVerdict, error) {
+	handle(a, operation{Method: http.MethodPost, Path: "/workflows/actions/validate", ID: "validateWorkflow", Summary: "Check a graph without saving it"},
+		func(ctx context.Context, r *request, in graphCheck) (graphVerdict, error) {
 			faults, err := workflows.Validate(ctx, r.Scope(), in.Graph)
 			verdict := graphVerdict{len(faults) == 0, make([]graphProblem, len(faults)), orEmpty(in.Graph.Inputs())}
 			language := locale.Preferred(r.Header.Get("Accept-Language"))
@@ -72,26 +72,26 @@ func (a *API) AddWorkflows(workflows *workflow.Workflows) {
 			}
 			return verdict, err
 		})
-	Resource[workflow.Spec, *workflow.Workflow, workflowView]{
+	resource[workflow.Spec, *workflow.Workflow, workflowView]{
 		Path: workflowPath, Name: "Workflow", Noun: "workflow", Readers: auth.RoleUser, Codes: graphCodes, Service: workflows, View: viewWorkflow,
-		Listing: Listing{
+		Listing: listRules{
 			Exact: []string{catalog.ByStatus}, Choices: map[string][]string{catalog.ByStatus: {workflow.Draft, workflow.Published}},
 			Text: []string{catalog.ByName}, Times: catalogTimes, Sorts: []string{catalog.ByCreation, catalog.ByUpdate, catalog.ByName},
 		},
 	}.Add(a)
-	Handle(a, Op{
+	handle(a, operation{
 		Method: http.MethodPost, Path: workflowPath + "/actions/publish", ID: "publishWorkflow", Summary: "Publish a workflow's draft", Codes: graphCodes,
-	}, func(ctx context.Context, r *Request, _ None) (workflowView, error) {
+	}, func(ctx context.Context, r *request, _ none) (workflowView, error) {
 		published, err := workflows.Publish(ctx, r.Scope(), r.Var("workflow_id"))
 		if err != nil {
 			return workflowView{}, err
 		}
 		return viewWorkflow(ctx, r, published)
 	})
-	Handle(a, Op{
+	handle(a, operation{
 		Method: http.MethodGet, Path: workflowPath + "/versions/{version}", ID: "getWorkflowVersion", Summary: "Read a published version",
 		Codes: []protocol.Code{protocol.CodeWorkflowNotFound}, Role: auth.RoleUser,
-	}, func(ctx context.Context, r *Request, _ None) (workflowVersion, error) {
+	}, func(ctx context.Context, r *request, _ none) (workflowVersion, error) {
 		number, _ := strconv.Atoi(r.Var("version")) // no version is 0
 		v, err := workflows.Version(ctx, r.Scope(), r.Var("workflow_id"), number)
 		if err != nil {
@@ -101,7 +101,7 @@ func (a *API) AddWorkflows(workflows *workflow.Workflows) {
 	})
 }
 
-func viewWorkflow(_ context.Context, r *Request, e *workflow.Workflow) (workflowView, error) {
+func viewWorkflow(_ context.Context, r *request, e *workflow.Workflow) (workflowView, error) {
 	newest := e.Spec.Newest()
 	view := workflowView{Header: newHeader(e.Header), Spec: readableSpec(r, newest.Spec), Version: newest.Number, InputFields: orEmpty(newest.Graph.Inputs())}
 	if live := e.Spec.Live; live != nil {
@@ -110,7 +110,7 @@ func viewWorkflow(_ context.Context, r *Request, e *workflow.Workflow) (workflow
 	return view, nil
 }
 
-func readableSpec(r *Request, spec workflow.Spec) workflow.Spec {
+func readableSpec(r *request, spec workflow.Spec) workflow.Spec {
 	if !r.Caller.IsAdmin() {
 		spec.Graph = spec.Graph.Outline()
 	}

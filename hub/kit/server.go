@@ -13,6 +13,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/larkpal/larkpal/hub/run"
+	"github.com/larkpal/larkpal/protocol"
 )
 
 var (
@@ -59,8 +60,8 @@ func (s *server) settleType() error {
 		}
 		return nil
 	}
-	address, err := url.Parse(s.URL)
-	if err != nil || address.Hostname() == "" || address.Scheme != "http" && address.Scheme != "https" {
+	address := protocol.WebURL(s.URL)
+	if address == nil {
 		return errors.New("this server's url must be like https://tools.example.com/mcp, with no placeholder")
 	}
 	switch s.Type {

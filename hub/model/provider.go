@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -97,8 +96,8 @@ func (s *ProviderSpec) settle() (err error) {
 
 func baseURL(providerType, given string) (string, error) {
 	const field = "config.base_url" // never echoed, since it may hold a password
-	u, err := url.Parse(cmp.Or(strings.TrimSpace(given), defaultBaseURLs[providerType]))
-	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
+	u := protocol.WebURL(cmp.Or(strings.TrimSpace(given), defaultBaseURLs[providerType]))
+	if u == nil {
 		return "", protocol.Errorf(protocol.CodeInvalid, "config.base_url must be like https://api.example.com/v1").At(field, nil)
 	}
 	query := u.Query()

@@ -2,9 +2,10 @@ package task
 
 import (
 	"context"
-	"net/url"
 	"time"
 	"unicode/utf8"
+
+	"github.com/larkpal/larkpal/protocol"
 )
 
 const (
@@ -50,8 +51,7 @@ func checkCallbackURL(address string) error {
 	if address == "" {
 		return nil
 	}
-	u, err := url.Parse(address)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || len(address) > maxCallbackURL || !utf8.ValidString(address) {
+	if protocol.WebURL(address) == nil || len(address) > maxCallbackURL || !utf8.ValidString(address) {
 		return invalid("the callback URL must be an http or https URL of at most %d bytes", maxCallbackURL)
 	}
 	return nil

@@ -19,8 +19,6 @@ import (
 
 const executionPath = workflowPath + "/executions/{execution_id}"
 
-var executionView = sse.View{Dialect: protocol.REST, OneRun: true}
-
 type executionRequest struct {
 	Inputs  map[string]json.RawMessage `json:"inputs" required:"false"`
 	Stream  *bool                      `json:"stream,omitempty"`
@@ -55,32 +53,32 @@ type executionRoutes struct {
 // AddExecutions adds the routes that execute workflows.
 func (a *API) AddExecutions(workflows *workflow.Workflows, runs *run.Manager) {
 	x := executionRoutes{a, workflows, runs}
-	op := func(method, path, id, summary string, code protocol.Code) Op {
-		return Op{Method: method, Path: path, ID: id, Summary: summary, Role: auth.RoleUser, Codes: []protocol.Code{protocol.CodeWorkflowNotFound, code}}
+	op := func(method, path, id, summary string, code protocol.Code) operation {
+		return operation{Method: method, Path: path, ID: id, Summary: summary, Role: auth.RoleUser, Codes: []protocol.Code{protocol.CodeWorkflowNotFound, code}}
 	}
 	execute := op(http.MethodPost, workflowPath+"/actions/execute", "executeWorkflow", "Execute a workflow's published version", protocol.CodeWorkflowUnpublished)
 	execute.Alias, execute.Streams, execute.MaxBody = workflowPath+"/execute", true, 2*workflow.MaxValue
-	Handle(a, execute, x.execute)
-	Handle(a, op(http.MethodPost, workflowPath+"/actions/cancel", "cancelExecution", "Stop an execution", protocol.CodeExecutionNotFound), x.cancel)
-	Handle(a, op(http.MethodPost, executionPath+"/actions/approve", "approveExecution", "Answer an approval", protocol.CodeExecutionNotFound), x.approve)
+	handle(a, execute, x.execute)
+	handle(a, op(http.MethodPost, workflowPath+"/actions/cancel", "cancelExecution", "Stop an execution", protocol.CodeExecutionNotFound), x.cancel)
+	handle(a, op(http.MethodPost, executionPath+"/actions/approve", "approveExecution", "Answer an approval", protocol.CodeExecutionNotFound), x.approve)
 
 	list := op(http.MethodGet, workflowPath+"/executions", "listExecutions", "List the caller's executions", protocol.CodeExecutionNotFound)
-	HandleList(a, list, Listing{
+	handleList(a, list, listRules{
 		Exact: []string{catalog.ByStatus}, Times: []string{catalog.ByCreation}, Sorts: []string{catalog.ByCreation},
 		Choices: map[string][]string{catalog.ByStatus: {"queued", "running", "waiting", "completed", "failed", "cancelled"}},
-	}, func(ctx context.Context, r *Request, q catalog.Query) (catalog.Page[protocol.ExecutionSummary], error) {
+	}, func(ctx context.Context, r *request, q catalog.Query) (catalog.Page[protocol.ExecutionSummary], error) {
 		return workflows.Executions(ctx, r.Caller.User(), r.Var("workflow_id"), q)
 	})
 	get := op(http.MethodGet, executionPath, "getExecution", "Read an execution, or with stream=true watch it", protocol.CodeExecutionNotFound)
 	get.Streams = true
-	Handle(a, get, x.get)
+	handle(a, get, x.get)
 }
 
-func (x executionRoutes) find(ctx context.Context, r *Request, id string) (*protocol.Run, error) {
+func (x executionRoutes) find(ctx context.Context, r *request, id string) (*protocol.Run, error) {
 	return x.workflows.Execution(ctx, r.Caller.User(), r.Var("workflow_id"), id)
 }
 
-func (x executionRoutes) execute(_ context.Context, r *Request, in executionRequest) (view protocol.Execution, err error) {
+func (x executionRoutes) execute(_ context.Context, r *request, in executionRequest) (view protocol.Execution, err error) {
 	streaming, err := r.Streaming(in.Stream)
 	if err != nil {
 		return view, err
@@ -91,7 +89,7 @@ func (x executionRoutes) execute(_ context.Context, r *Request, in executionRequ
 			return protocol.Errorf(protocol.CodeConflict, "this Idempotency-Key has been used for something else")
 		}
 		if streaming {
-			stream.Serve(ctx, r.TakeOver(), r.Request, executionView)
+			stream.Serve(ctx, r.TakeOver(), r.Request, runView)
 			return nil
 		}
 		view, err = x.await(ctx, r, stream, current, in.Wait == nil || *in.Wait)
@@ -101,7 +99,7 @@ func (x executionRoutes) execute(_ context.Context, r *Request, in executionRequ
 }
 
 // await returns the execution when it has ended or waits for a person, or as it stands if wait is false.
-func (x executionRoutes) await(ctx context.Context, r *Request, stream *sse.Stream, current *protocol.Run, wait bool) (protocol.Execution, error) {
+func (x executionRoutes) await(ctx context.Context, r *request, stream *sse.Stream, current *protocol.Run, wait bool) (protocol.Execution, error) {
 	// A run that has just been stored is up to date. That of a repeated request may be a checkpoint behind.
 	for stale := current.Seq > 1; ; stale = true {
 		if stale {
@@ -125,7 +123,7 @@ func mayPause(e *protocol.Event) bool {
 	return e.Kind == protocol.KindEnd || e.Kind == protocol.KindApproval || e.Kind == protocol.KindSnapshot
 }
 
-func (x executionRoutes) get(ctx context.Context, r *Request, _ None) (view protocol.Execution, err error) {
+func (x executionRoutes) get(ctx context.Context, r *request, _ none) (view protocol.Execution, err error) {
 	streaming, err := r.Streaming(nil)
 	if err != nil {
 		return view, err
@@ -148,12 +146,12 @@ func (x executionRoutes) get(ctx context.Context, r *Request, _ None) (view prot
 	defer stream.Close()
 	after := cmp.Or(r.Header.Get(api.ResumeHeader), r.URL.Query().Get("cursor"))
 	if err = stream.Follow(hub.Scope{Conversation: found.Conversation, Run: found.ID}, after); err == nil {
-		stream.Serve(ctx, r.TakeOver(), r.Request, executionView)
+		stream.Serve(ctx, r.TakeOver(), r.Request, runView)
 	}
 	return view, err
 }
 
-func (x executionRoutes) cancel(ctx context.Context, r *Request, in executionTarget) (executionCancellation, error) {
+func (x executionRoutes) cancel(ctx context.Context, r *request, in executionTarget) (executionCancellation, error) {
 	found, err := x.find(ctx, r, in.Execution)
 	if err != nil {
 		return executionCancellation{}, err
@@ -169,7 +167,7 @@ func (x executionRoutes) cancel(ctx context.Context, r *Request, in executionTar
 	return executionCancellation{ref, protocol.StageOf(found.Status, false), false}, nil
 }
 
-func (x executionRoutes) approve(ctx context.Context, r *Request, in executionReply) (protocol.Decision, error) {
+func (x executionRoutes) approve(ctx context.Context, r *request, in executionReply) (protocol.Decision, error) {
 	found, err := x.find(ctx, r, r.Var("execution_id"))
 	if err != nil {
 		return protocol.Decision{}, err
