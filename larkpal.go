@@ -1,5 +1,8 @@
 // Package larkpal is a realtime hub for AI agents. It builds a whole server from
 // a [Config], to which a Go program can give a runtime of its own.
+//
+// This package only wires. Each file starts one part, with that part's variables, and
+// parts are released in the reverse order. docs/architecture.md is the map of the rest.
 package larkpal
 
 import (

@@ -71,7 +71,8 @@ func (s *Store) CloseLetter(ctx context.Context, id string, reply *ledger.Delive
 	})
 }
 
-// UpdateSeat implements [ledger.Store].
+// UpdateSeat implements [ledger.Store]. Seats are never pruned: each is small, holds no
+// message, and is all that ties a chat or a thread of any age to its conversation.
 func (s *Store) UpdateSeat(ctx context.Context, place ledger.Place, change func(*ledger.Seat)) (*ledger.Seat, error) {
 	return transact(ctx, s, func(q session) (*ledger.Seat, error) {
 		seat, err := q.seat(`WHERE place = ? {lock}`, place.Key())

@@ -1,5 +1,8 @@
 // Package kit puts together what a run gets besides its runtime's own abilities:
 // a scenario, skills, and MCP servers with the user's credentials.
+//
+// Plugins and folders of scenarios are read once, at the start, and all else for each
+// run. A credential's value goes into its own user's kits, and nowhere else.
 package kit
 
 import (

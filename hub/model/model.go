@@ -1,5 +1,8 @@
 // Package model keeps a tenant's model providers and their models, and gives
 // out clients that keep to each model's limits.
+//
+// A provider's secrets are decrypted only into a [Target]. One that moves to another
+// host must be given them again.
 package model
 
 import (
@@ -100,19 +103,13 @@ type Model struct {
 	Spec
 }
 
-// Uses returns the reference that keeps the model from being deleted. missing may be nil.
-func (m *Model) Uses(missing *protocol.Error) []catalog.Use { return Uses(m.ID, missing) }
-
-// Uses is [Model.Uses] for a model's id.
+// Uses returns the reference that keeps a model from being deleted. missing may be nil.
 func Uses(id string, missing *protocol.Error) []catalog.Use {
 	if id == DefaultID {
 		return nil
 	}
 	return []catalog.Use{{Kind: Kind, ID: id, Missing: missing}}
 }
-
-// BatchSize returns how many texts go into one request for embeddings.
-func (m *Model) BatchSize() int { return cmp.Or(m.Config.BatchSize, defaultBatchSize) }
 
 // AnswerTokens returns the limit to send for one turn, given the one asked for. Zero is none.
 func (m *Model) AnswerTokens(asked int) int {

@@ -49,7 +49,7 @@ func (m Models) List(ctx context.Context, in catalog.Scope, q catalog.Query) (ca
 
 // Count returns how many models a provider has.
 func (m Models) Count(ctx context.Context, of *Provider) (int, error) {
-	page, err := m.stored.List(ctx, catalog.Scope{Tenant: of.Tenant, Parent: of.ID}, catalog.Query{SortBy: catalog.ByCreation})
+	page, err := m.stored.List(ctx, catalog.Scope{Tenant: of.Tenant, Parent: of.ID}, catalog.Query{})
 	return page.Total, err
 }
 

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"slices"
@@ -96,7 +97,7 @@ func (r *Registry) Embedder(ctx context.Context, tenant, ref string) (Embedder, 
 	if err != nil {
 		return nil, err
 	}
-	return batcher{client, found.BatchSize()}, nil
+	return batcher{client, cmp.Or(found.Config.BatchSize, defaultBatchSize)}, nil
 }
 
 // Reranker returns a rerank model.

@@ -3,7 +3,6 @@ package tool
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -79,19 +78,6 @@ func blameArguments(misfit *protocol.Error) error {
 	}
 	return err
 }
-
-// Transient marks a failure that another try may not meet.
-func Transient(err error) error { return transient{err} }
-
-// IsTransient reports whether err's chain went through [Transient].
-func IsTransient(err error) bool {
-	_, ok := errors.AsType[transient](err)
-	return ok
-}
-
-type transient struct{ error }
-
-func (t transient) Unwrap() error { return t.error }
 
 // Typed makes a Func of one whose arguments have been checked, and whose result is JSON.
 func Typed[Arguments, Result any](call func(context.Context, Arguments) (Result, error)) Func {

@@ -90,7 +90,7 @@ func (s Spec) Index() catalog.Index {
 	uses := model.Uses(s.Model, noModel(s.Model))
 	for i, id := range s.Tools {
 		missing := protocol.Errorf(protocol.CodeAgentTool, "there is no tool %.100q", id)
-		uses = append(uses, registry.Uses([]string{id}, missing.At(fmt.Sprintf("tool_ids[%d]", i), id))...)
+		uses = append(uses, registry.Use(id, missing.At(fmt.Sprintf("tool_ids[%d]", i), id)))
 	}
 	for i, id := range s.Bases {
 		missing := protocol.Errorf(protocol.CodeAgentInvalid, "there is no knowledge base %.100q", id)

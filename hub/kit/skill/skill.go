@@ -1,5 +1,8 @@
 // Package skill reads, keeps and unpacks skills: folders of instructions for a
 // model, each described by its SKILL.md.
+//
+// The store has the truth. A node unpacks a version when a run first needs it, into a
+// folder that then never changes, so a run keeps the version that it began with.
 package skill
 
 import (

@@ -1,4 +1,7 @@
 // Package registry keeps the tools that admins define, and makes them callable for agents and workflows.
+//
+// Each resolution reads the stored tools, so a change counts from the next run, on every
+// node. An http tool's secrets are decrypted only for a call, and hidden in what it returns.
 package registry
 
 import (
@@ -72,17 +75,12 @@ type Config struct {
 // Entry is a stored tool.
 type Entry = catalog.Entry[Spec, struct{}]
 
-// Uses turns the ids that [Registry.Resolve] takes into what a Spec's Index needs.
-// missing may be nil; see [catalog.Use].
-func Uses(ids []string, missing *protocol.Error) []catalog.Use {
-	uses := make([]catalog.Use, len(ids))
-	for i, id := range ids {
-		uses[i] = catalog.Use{Kind: Kind, ID: id, Missing: missing}
-		if isServer(id) {
-			uses[i].Kind = mcpserver.Kind
-		}
+// Use turns an id that [Registry.Resolve] takes into what a Spec's Index needs.
+func Use(id string, missing *protocol.Error) catalog.Use {
+	if isServer(id) {
+		return catalog.Use{Kind: mcpserver.Kind, ID: id, Missing: missing}
 	}
-	return uses
+	return catalog.Use{Kind: Kind, ID: id, Missing: missing}
 }
 
 func isServer(id string) bool { return strings.HasPrefix(id, mcpserver.Kind.Prefix) }
