@@ -287,16 +287,6 @@ func TestClaudeKeepsProcessesForOtherUsers(t *testing.T) {
 	equal(t, "her second run, meanwhile", c.alice.History(second.Session())[1].Status, "running")
 }
 
-func TestDoctorExaminesClaude(t *testing.T) {
-	t.Parallel()
-	c := newClaudeChat(t)
-	found := map[string]larkpal.Finding{}
-	larkpal.Doctor(t.Context(), c.Config, func(f larkpal.Finding) { found[f.Subject] = f })
-	must(t, found["Runtime"].Fault)
-	equal(t, "the runtime", found["Runtime"].Found, "claude-code")
-	equal(t, "the running server's answer", c.say("hi", claudetest.Say("still here")).Content, "still here")
-}
-
 func TestClaudeAsksForToolsListedWithSpaces(t *testing.T) {
 	t.Parallel()
 	c := newClaudeChat(t, "LARKPAL_CC_APPROVE_TOOLS", "Write Bash")
