@@ -28,7 +28,7 @@ func observe(log *slog.Logger, metrics prometheus.Registerer, next http.Handler)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		began := time.Now()
 		id := r.Header.Get(requestIDHeader)
-		if id == "" || run.CheckName(requestIDHeader, id) != nil {
+		if id == "" || !run.IsName(id) {
 			id = protocol.NewID(protocol.RequestPrefix)
 		}
 		w.Header().Set(requestIDHeader, id)

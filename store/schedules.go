@@ -40,7 +40,7 @@ func (q session) schedules(clause string, args ...any) ([]*task.Schedule, error)
 
 // schedule finds one of a user's schedules. suffix ends the query.
 func (q session) schedule(user protocol.User, id, suffix string) (*task.Schedule, error) {
-	if run.CheckName("", id) != nil { // PostgreSQL would take it for a fault
+	if !run.IsName(id) { // PostgreSQL would take it for a fault
 		return nil, errNoSchedule
 	}
 	found, err := q.schedules(`WHERE id = ? AND tenant = ? AND open_id = ? `+suffix, id, user.Tenant, user.OpenID)

@@ -39,7 +39,7 @@ func settleServers(d document, servers map[string]server) error {
 		if s.Disabled {
 			continue
 		}
-		if name == "" || run.CheckName("", name) != nil {
+		if name == "" || !run.IsName(name) {
 			return d.fault("a server's name must be one short line", "mcpServers", name)
 		}
 		if err := cmp.Or(s.settleType(), s.checkFields(), s.checkPlaceholders()); err != nil {

@@ -99,6 +99,7 @@ func verbs(format string) map[int]string {
 // phraseArgument says which argument of a function is a phrase.
 var phraseArgument = map[string]int{
 	"protocol.Errorf": 1, "Errorf": 1, "protocol.Phrasef": 0, "protocol.TooLarge": 0, "unreadable": 0, "invalid": 0,
+	"CheckName": 0, "run.CheckName": 0,
 }
 
 // sourcePhrases maps each phrase in the product's source to a file that has it.
@@ -146,5 +147,6 @@ func phraseOf(node ast.Node) (string, bool) {
 		return "", false
 	}
 	phrase, err := strconv.Unquote(literal.Value)
-	return phrase, err == nil
+	isField := strings.HasSuffix(function, "CheckName") && !strings.Contains(phrase, " ")
+	return phrase, err == nil && !isField
 }

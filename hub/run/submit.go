@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/larkpal/larkpal/protocol"
 )
@@ -21,7 +20,6 @@ const (
 	MaxPrompt = 1 << 20
 
 	maxChannel     = 32
-	maxName        = 255
 	maxTitle       = 200 // characters
 	promptTitleLen = 40  // characters of a prompt that make a title
 )
@@ -154,14 +152,6 @@ func (s *Submission) check() error {
 func checkChannel(name string) error {
 	if name == "" || len(name) > maxChannel || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "" {
 		return protocol.Errorf(protocol.CodeInvalid, "a channel is 1 to %d lower-case letters, digits, - and _", maxChannel)
-	}
-	return nil
-}
-
-// CheckName refuses a key or an identifier that is too long or is not plain text.
-func CheckName(what, name string) error {
-	if len(name) > maxName || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
-		return protocol.Errorf(protocol.CodeInvalid, "%s must be at most %d bytes of UTF-8, without control characters", what, maxName)
 	}
 	return nil
 }

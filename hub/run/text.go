@@ -2,8 +2,26 @@ package run
 
 import (
 	"strings"
+	"unicode"
 	"unicode/utf8"
+
+	"github.com/larkpal/larkpal/protocol"
 )
+
+const maxName = 255
+
+// IsName reports whether a key or an identifier is plain text and not too long.
+func IsName(name string) bool {
+	return len(name) <= maxName && utf8.ValidString(name) && !strings.ContainsFunc(name, unicode.IsControl)
+}
+
+// CheckName refuses what [IsName] does not accept. what is a field's name, or a literal phrase to be translated.
+func CheckName(what, name string) error {
+	if IsName(name) {
+		return nil
+	}
+	return protocol.Errorf(protocol.CodeInvalid, "%s must be at most %d bytes of UTF-8, without control characters", protocol.Phrase{Format: what}, maxName)
+}
 
 func validText(s string) string { return strings.ToValidUTF8(s, string(utf8.RuneError)) }
 
