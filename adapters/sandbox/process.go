@@ -1,6 +1,9 @@
 package sandbox
 
 import (
+	"errors"
+	"io"
+	"os"
 	"os/exec"
 	"runtime"
 	"syscall"
@@ -56,6 +59,24 @@ func Start(cmd *exec.Cmd) (*Process, error) {
 	}
 	p.PID = cmd.Process.Pid
 	return p, nil
+}
+
+// StartPiped is [Start], and also returns the command's input and output. The caller closes the output.
+func StartPiped(cmd *exec.Cmd) (p *Process, stdin io.WriteCloser, stdout io.ReadCloser, err error) {
+	// Not StdoutPipe, which loses what is unread when the command exits.
+	stdout, childs, err := os.Pipe()
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	defer childs.Close()
+	cmd.Stdout = childs
+	if stdin, err = cmd.StdinPipe(); err == nil {
+		p, err = Start(cmd)
+	}
+	if err != nil {
+		return nil, nil, nil, errors.Join(err, stdout.Close())
+	}
+	return p, stdin, stdout, nil
 }
 
 // Run is Start and then Wait.

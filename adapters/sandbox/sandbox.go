@@ -1,5 +1,6 @@
-// Package sandbox runs programs that cannot outlive this one, and confines them
-// with bubblewrap.
+// Package sandbox runs programs that cannot outlive this one and get none of its environment.
+// A [Sandbox] confines them with bubblewrap, and a [Job] is this program's own code run
+// within limits of time, memory and output.
 package sandbox
 
 import (
@@ -108,4 +109,13 @@ func cover(secret string, policy Policy) []string {
 	default:
 		return []string{"--ro-bind", os.DevNull, secret}
 	}
+}
+
+// Environment returns the few variables that every program needs.
+func Environment(home, path string) []string {
+	env := []string{"HOME=" + home, "PATH=" + path, "LANG=C.UTF-8"}
+	if zone, ok := os.LookupEnv("TZ"); ok {
+		env = append(env, "TZ="+zone)
+	}
+	return env
 }

@@ -125,8 +125,8 @@ func (c Client) TryDial(query string, header ...string) (*Feed, error) {
 	return &Feed{Header: res.Header, Socket: socket, View: new(View), t: c.T, next: next, close: func() { _ = socket.CloseNow() }}, nil
 }
 
-// TryEvents opens /api/chat/events. A refusal is a [Refusal].
-func (c Client) TryEvents(query string, header ...string) (*Feed, error) {
+// tryEvents opens /api/chat/events. A refusal is a [Refusal].
+func (c Client) tryEvents(query string, header ...string) (*Feed, error) {
 	return c.openStream(http.MethodGet, "/api/chat/events?"+query, nil, header)
 }
 
@@ -188,7 +188,7 @@ func (c Client) Dial(query string, header ...string) *Feed {
 // Events opens an event stream that is closed with the test.
 func (c Client) Events(query string, header ...string) *Feed {
 	c.T.Helper()
-	return c.keep(c.TryEvents(query, header...))
+	return c.keep(c.tryEvents(query, header...))
 }
 
 // Ask sends a prompt, in a new session if none is given. The stream is closed with the test.

@@ -36,7 +36,7 @@ func (w *Watcher) Watch(ctx context.Context) {
 func (w *Watcher) connect() (*Feed, error) {
 	c := w.Client.At(w.Addresses[w.Rand.IntN(len(w.Addresses))])
 	if w.SSE {
-		return c.TryEvents("session_id="+w.Session, "Last-Event-ID", w.View.Cursor())
+		return c.tryEvents("session_id="+w.Session, "Last-Event-ID", w.View.Cursor())
 	}
 	return c.TryDial(url.Values{"conversation_id": {w.Session}, "cursor": {w.View.Cursor()}}.Encode())
 }

@@ -11,8 +11,8 @@ import (
 
 // The usage that every reply reports.
 const (
-	InputTokens  = 1000
-	OutputTokens = 100
+	inputTokens  = 1000
+	outputTokens = 100
 )
 
 type object = map[string]any
@@ -81,7 +81,7 @@ func (r Reply) blocks() (blocks []object, stopReason string) {
 
 func (r Reply) write(w http.ResponseWriter, req *http.Request, asked Request) {
 	blocks, stopReason := r.blocks()
-	usage := object{"input_tokens": InputTokens, "output_tokens": OutputTokens}
+	usage := object{"input_tokens": inputTokens, "output_tokens": outputTokens}
 	message := object{"type": "message", "id": "msg_" + rand.Text(), "role": "assistant", "model": asked.Model, "content": []object{}, "usage": usage}
 	w.Header().Set("Content-Type", "application/json")
 	switch {
