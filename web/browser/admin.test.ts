@@ -1,33 +1,10 @@
 import { json } from "node:stream/consumers";
-import type { Locator, Page } from "playwright-core";
 import { expect, test } from "vitest";
+import { asOperator, errorAt, fromMenu, press, result, visit } from "./admin";
 import { openBrowser } from "./chromium";
 import { LarkPal } from "./larkpal";
 import { lastMessage, serve, serveModel } from "./loopback";
-import { answerText, ask, exchanges, openTab, signedInTab } from "./tab";
-
-type Place = Page | Locator;
-
-const field = (place: Place, name: string) => place.getByRole("textbox", { name, exact: true });
-const press = (place: Place, name: string) => place.getByRole("button", { name, exact: true }).first().click();
-const errorAt = (tab: Page, name: string) => tab.locator(`[data-field="${name}"] [role=alert]`).innerText();
-const result = (tab: Page) => tab.getByRole("status", { name: "Result" }).locator("pre").innerText();
-const visit = (tab: Page, name: string) => tab.getByRole("navigation").getByRole("link", { name, exact: true }).click();
-
-async function choose(tab: Page, label: string, option: string): Promise<void> {
-  await tab.getByRole("combobox", { name: label }).click();
-  await tab.getByRole("option", { name: option }).click();
-}
-
-async function fromMenu(tab: Page, row: Place, item: string): Promise<void> {
-  await press(row, "More actions");
-  await tab.getByRole("menuitem", { name: item, exact: true }).click();
-}
-
-async function asOperator(path: string): Promise<[Page, LarkPal]> {
-  const server = await new LarkPal().start();
-  return [await signedInTab(server.origin + path, await server.token()), server];
-}
+import { answerText, ask, choose, exchanges, field, openTab, signedInTab } from "./tab";
 
 /** An MCP server over streamable HTTP, with one tool. */
 function serveMcp(): Promise<string> {
@@ -119,6 +96,10 @@ test("an HTTP tool keeps its secret through a change, and a mistake in a folded 
   await press(headers, "Add");
   await field(headers, "Name").fill("Authorization");
   await field(headers, "Value").fill("Bearer dummy-secret");
+  await press(headers, "Add");
+  await field(headers, "Name").last().fill("Authorization ");
+  expect(await headers.locator("input:invalid").count()).toBe(1);
+  await headers.getByRole("button", { name: "Remove" }).last().click();
   await press(tab, "Create");
   await press(tab, "Run");
   expect(await errorAt(tab, "arguments.query")).toContain("required");

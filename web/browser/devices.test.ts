@@ -136,6 +136,27 @@ test("a second tab, in Chinese, approves a tool call and answers questions", asy
   }
 });
 
+test("an approval shows a long number as the tool will get it, and goes with its conversation", async () => {
+  const id = "12345678901234567891";
+  const server = await new LarkPal().start();
+  const config = { code: "function main() {}", requires_approval: true };
+  const tool = await server.post("/tools", { name: "refund", type: "code", description: "Refunds", config });
+  const model_id = await server.addModel(await serveModel(() => [{ name: "refund", arguments: `{"order":${id}}` }]));
+  await server.post("/agents", { name: "Ada", system_prompt: "Help.", model_id, tool_ids: [tool.id] });
+  const tab = await openTab(await openBrowser(), server.link);
+  await button(tab, "Agent: Ada (draft)").waitFor();
+  await ask(tab, "Refund it");
+  expect(await tab.locator("[data-approval=pending]").innerText()).toContain(id);
+
+  const waiting = tab.getByRole("img", { name: "1 waiting for your answer" });
+  await waiting.waitFor();
+  await tab.getByRole("link", { name: "Refund it" }).hover();
+  await button(tab, "More actions").click();
+  await tab.getByRole("menuitem", { name: "Delete" }).click();
+  await button(tab, "Delete").click();
+  await waiting.waitFor({ state: "detached" });
+});
+
 test("a tab with a draft stays where it is, and offers the answer", async () => {
   const [asker, writer] = await twoTabs(await new LarkPal(await serveModel(() => ["Hello", FOREVER])).start());
   await input(writer).fill("half a thought");

@@ -4,9 +4,8 @@ import { expect, onTestFinished, test } from "vitest";
 import { openBrowser } from "./chromium";
 import { LarkPal } from "./larkpal";
 import { FOREVER, gate, lastMessage, serve, serveModel } from "./loopback";
-import { button, openTab } from "./tab";
+import { button, choose, field, openTab } from "./tab";
 
-const field = (tab: Page, name: string) => tab.getByRole("textbox", { name, exact: true });
 const group = (tab: Page, name: string) => tab.getByRole("group", { name, exact: true });
 const card = (tab: Page, id: string) => tab.getByTestId(`rf__node-${id}`);
 const lit = (tab: Page, id: string, status: string) => card(tab, id).locator(`[data-status=${status}]`);
@@ -22,11 +21,6 @@ async function open(server: LarkPal, path: string): Promise<Page> {
   await button(tab, "Account and preferences").waitFor();
   await tab.goto(server.origin + path);
   return tab;
-}
-
-async function choose(tab: Page, label: string, option: string) {
-  await tab.getByRole("combobox", { name: label }).click();
-  await tab.getByRole("option", { name: option }).click();
 }
 
 async function pick(tab: Page, menu: ReturnType<typeof button>, item: string) {

@@ -11,11 +11,16 @@ export const binary = path.resolve(process.env.LARKPAL_BIN ?? path.join(import.m
 const SECRET = "a-secret-for-the-browser-tests-only";
 
 /** Calls the API as a program would, and returns the body of its success. */
-export async function call<Body>(url: string, token: string, body?: object): Promise<Body> {
+export async function call<Body>(
+  url: string,
+  token: string,
+  body?: object,
+  method = body ? "POST" : "GET",
+): Promise<Body> {
   const headers = new Headers([
     token === SECRET ? ["X-Internal-Secret", SECRET] : ["Authorization", `Bearer ${token}`],
   ]);
-  const response = await fetch(url, { method: body ? "POST" : "GET", headers, body: JSON.stringify(body) });
+  const response = await fetch(url, { method, headers, body: JSON.stringify(body) });
   if (!response.ok) throw new Error(`${url}: ${await response.text()}`);
   return (await response.json()) as Body;
 }

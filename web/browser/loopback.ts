@@ -4,6 +4,7 @@ import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { onTestFinished } from "vitest";
+import { plainText } from "../src/client/json";
 
 /** Serves until the test ends, and returns the origin. */
 export async function serve(listener: RequestListener): Promise<string> {
@@ -15,13 +16,14 @@ export async function serve(listener: RequestListener): Promise<string> {
 
 interface Call {
   name: string;
-  arguments: object;
+  /** A value, or its JSON. */
+  arguments: object | string;
 }
 
 /** Text, a call of a tool, or something to wait for. */
-export type Piece = string | Call | Promise<unknown>;
+type Piece = string | Call | Promise<unknown>;
 
-export interface ModelRequest {
+interface ModelRequest {
   model: string;
   messages: { role: string; content: string }[];
 }
@@ -39,7 +41,7 @@ export function gate(): { opened: Promise<void>; open: () => void } {
 export const lastMessage = ({ messages }: ModelRequest) => messages.at(-1)?.content ?? "";
 
 function callDelta(index: number, call: Call): object {
-  const written = { name: call.name, arguments: JSON.stringify(call.arguments) };
+  const written = { name: call.name, arguments: plainText(call.arguments) };
   return { tool_calls: [{ index, id: `call_${index}`, type: "function", function: written }] };
 }
 

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { openBrowser } from "./chromium";
 import { LarkPal } from "./larkpal";
-import { serveModel } from "./loopback";
+import { serve, serveModel } from "./loopback";
 import { ask, button, input, openTab, signedInTab, token } from "./tab";
 
 test("a used link or a stale token leads to sign-in, where a pasted token works", async () => {
@@ -23,6 +23,20 @@ test("a used link or a stale token leads to sign-in, where a pasted token works"
   await first.getByLabel("API key").fill(valid);
   await button(first, "Sign in").click();
   expect(await input(first).inputValue()).toBe("a draft");
+});
+
+test("a login elsewhere comes back to the page that was asked for", async () => {
+  const server = await new LarkPal().start();
+  const { id } = await server.post("/conversations", { title: "From a card" });
+  const login = await serve((_, response) => response.writeHead(302, { Location: server.link }).end());
+  const browser = await openBrowser();
+  await browser.route("**/api/chat/sign-in", (route) =>
+    route.request().method() === "GET" ? route.fulfill({ json: { feishu: login } }) : route.continue(),
+  );
+  const tab = await openTab(browser, `${server.origin}/c/${id}`);
+  await button(tab, "Continue with Feishu").click();
+  await tab.getByRole("heading", { name: "From a card" }).waitFor();
+  expect(tab.url()).toBe(`${server.origin}/c/${id}`);
 });
 
 test("an API key signs in without being kept, and its revocation loses no draft", async () => {

@@ -1,4 +1,4 @@
-import type { BrowserContext, BrowserContextOptions, Page } from "playwright-core";
+import type { BrowserContext, BrowserContextOptions, Locator, Page } from "playwright-core";
 import { expect } from "vitest";
 import type { HistoryPage } from "../src/client/wire";
 import { openBrowser } from "./chromium";
@@ -6,6 +6,7 @@ import { call, type LarkPal } from "./larkpal";
 
 export const input = (tab: Page) => tab.getByRole("textbox", { name: "Message" });
 export const button = (tab: Page, name: string) => tab.getByRole("button", { name, exact: true });
+export const field = (place: Page | Locator, name: string) => place.getByRole("textbox", { name, exact: true });
 export const exchanges = (tab: Page, status: string) => tab.locator(`article[data-status=${status}]`);
 export const answerText = async (tab: Page) => (await tab.locator("[data-markdown]").allInnerTexts()).join("\n");
 export const token = (tab: Page) => tab.evaluate(() => localStorage.getItem("larkpal.token") ?? "");
@@ -35,6 +36,11 @@ export async function twoTabs(server: LarkPal): Promise<[Page, Page]> {
   const tabs = await Promise.all([openTab(browser, server.link), openTab(browser, server.link)]);
   for (const tab of tabs) await tab.getByText("2 devices").waitFor();
   return tabs;
+}
+
+export async function choose(tab: Page, label: string, option: string): Promise<void> {
+  await tab.getByRole("combobox", { name: label }).click();
+  await tab.getByRole("option", { name: option }).click();
 }
 
 export async function ask(tab: Page, prompt: string): Promise<void> {

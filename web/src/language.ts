@@ -1,6 +1,6 @@
 const LANGUAGE_KEY = "larkpal.language";
 
-export type Language = "en" | "zh-CN";
+type Language = "en" | "zh-CN";
 
 /** The language that the user chose, or else the one that the browser ranks higher. */
 export const language: Language = [localStorage.getItem(LANGUAGE_KEY) ?? "", ...navigator.languages]

@@ -1,9 +1,9 @@
 import { problemOf, type Problem } from "./client/problem";
 import { texts } from "./language";
 
-/** The words of the shell and the kit, and those that many pages need. Each area has a text.ts for its own. */
 const noCodes: Partial<Record<number, string>> = {};
 
+/** The words of the shell and the kit, and those that many pages need. Each area has a text.ts for its own. */
 export const t = texts(
   {
     newChat: "New chat",
@@ -50,12 +50,13 @@ export const t = texts(
     noOptions: "Nothing to choose from yet",
     noMatches: "Nothing matches",
     notJson: "This is not valid JSON.",
+    nameTwice: "This name is here twice.",
     previous: "Previous page",
     next: "Next page",
     pageOf: (page: number, pages: number, total: number) => `Page ${page} of ${pages} · ${total} in all`,
     themes: { system: "System", light: "Light", dark: "Dark" },
     roles: { admin: "Admin", user: "User" },
-    /** What a code means, for the errors that the socket and the Chat API give only in English. */
+    /** What a code means, for errors from the socket and stored ones, which come only in English. */
     codes: noCodes,
 
     problem: {
@@ -118,6 +119,7 @@ export const t = texts(
     noOptions: "暂无可选项",
     noMatches: "没有匹配的结果",
     notJson: "这不是有效的 JSON。",
+    nameTwice: "名称重复。",
     previous: "上一页",
     next: "下一页",
     pageOf: (page, pages, total) => `第 ${page} / ${pages} 页 · 共 ${total} 条`,
@@ -149,7 +151,7 @@ export const t = texts(
       expired: "登录已过期，已输入的内容仍会保留。",
       "bad-link": "此链接已被使用或已过期。",
       "bad-key": "此 API Key 无效或已被吊销。",
-      "login-failed": "飞书登录未完成：",
+      "login-failed": "登录未完成：",
       "bad-token": "此令牌无效或已过期。",
     },
   },

@@ -1,6 +1,7 @@
 import createClient from "openapi-fetch";
 import { ApiError } from "../client/api";
 import { Auth } from "../client/auth";
+import { parseExactly } from "../client/json";
 import { ErrorCode, type Failure } from "../client/wire";
 import { language } from "../language";
 import type { components, paths } from "./schema";
@@ -30,13 +31,19 @@ export async function data<T>(call: Promise<{ data?: { data: T } }>): Promise<T>
   return ((await call).data as { data: T }).data;
 }
 
+/** As `data`, for a call with `parseAs: "text"` whose answer has free JSON, in which long numbers must stay exact. */
+export async function exactData<T>(call: Promise<{ data?: string }>): Promise<T> {
+  return (parseExactly((await call).data ?? "") as { data: T }).data;
+}
+
+/** Asks for one page of a list. */
+export type ListCall<Item> = (query: {
+  page: number;
+  page_size: number;
+}) => Promise<{ data?: { data: { items: Item[]; pagination: Schemas["Pagination"] } } }>;
+
 /** Reads all pages of a list, as in `everyItem((query) => api.GET("/agents", { params: { query } }))`. */
-export async function everyItem<Item>(
-  list: (query: {
-    page: number;
-    page_size: number;
-  }) => Promise<{ data?: { data: { items: Item[]; pagination: Schemas["Pagination"] } } }>,
-): Promise<Item[]> {
+export async function everyItem<Item>(list: ListCall<Item>): Promise<Item[]> {
   const all = [];
   for (let page = 1, pages = 1; page <= pages; page++) {
     const { items, pagination } = await data(list({ page, page_size: 100 }));

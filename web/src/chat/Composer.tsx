@@ -3,6 +3,7 @@ import { useEffect, useRef, type ClipboardEvent, type KeyboardEvent, type ReactN
 import type { Chat } from "../client/chat";
 import { hasEnded } from "../client/run";
 import { IconButton } from "../ui/Button";
+import { FileInput } from "../ui/FileInput";
 import { useStore } from "../ui/useStore";
 import styles from "./Composer.module.css";
 import { Files } from "./Files";
@@ -67,16 +68,7 @@ export function Composer({ chat, agentId, takesFocus, children }: ComposerProps)
         <IconButton label={t.attach} onClick={() => picker.current?.click()}>
           <Paperclip />
         </IconButton>
-        <input
-          ref={picker}
-          type="file"
-          multiple
-          hidden
-          onChange={({ target }) => {
-            void chat.addFiles(Array.from(target.files ?? []));
-            target.value = ""; // so that the same file can be picked again
-          }}
-        />
+        <FileInput ref={picker} onFiles={(picked) => void chat.addFiles(picked)} />
         {children}
         <small>{text && (active ? t.queueHint : t.keysHint)}</small>
         {active && (

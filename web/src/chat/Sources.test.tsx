@@ -10,6 +10,7 @@ const found = (n: number) => JSON.stringify({ sources: [{ n, document: "guide.pd
 
 test("sources come from every search, and from nothing that only looks like one", () => {
   const others = ['{"sources":[{"n":3,"document":{}}]}', '{"sources":[null]}', '{"sources":7}', '{"sources":[', "text"];
+  others.push('{"sources":[{"n":4,"document":"a","text":"b","page":{"toString":0}}]}');
   expect([...sourcesOf(calls(found(1), ...others, found(2))).keys()]).toEqual([1, 2]);
 });
 

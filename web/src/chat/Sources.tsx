@@ -18,7 +18,11 @@ function parse(output: string): Source[] {
 }
 
 function isSource(found: Record<string, unknown>): found is Source & Record<string, unknown> {
-  return typeof found.n === "number" && typeof found.document === "string" && typeof found.text === "string";
+  const { n, document, text, page = 0, section = "" } = found;
+  return (
+    [n, page].every((value) => typeof value === "number") &&
+    [document, text, section].every((value) => typeof value === "string")
+  );
 }
 
 export function CitedSources({ content, sources }: { content: string; sources: Sources }) {

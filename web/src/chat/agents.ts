@@ -2,8 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
 import { api, data, everyItem, type Schemas } from "../api/client";
 import { DEFAULT_AGENT } from "../client/wire";
-
-const LAST_AGENT_KEY = "larkpal.agent";
+import { useSession } from "../shell/session";
 
 /** Every agent that the user may talk to: the published ones, and for an admin the drafts too. */
 export function useAgents(): Schemas["Agent"][] | undefined {
@@ -27,17 +26,18 @@ export function useRuntime(): { isDemo: boolean; model: string } | undefined {
 export function useAgentChoice(conversationId: string | null) {
   const agents = useAgents();
   const runtime = useRuntime();
+  const lastKey = `larkpal.agent.${useSession().user}`;
   const [choice, setChoice] = useState<{ conversationId: string | null; agentId: string }>();
   if (choice && choice.conversationId !== conversationId) setChoice(undefined);
 
   function choose(agentId: string) {
     // The demo is chosen for once, so that it does not hide the first real agent.
-    if (agentId !== DEFAULT_AGENT || !runtime?.isDemo) localStorage.setItem(LAST_AGENT_KEY, agentId);
+    if (agentId !== DEFAULT_AGENT || !runtime?.isDemo) localStorage.setItem(lastKey, agentId);
     setChoice({ conversationId, agentId });
   }
 
   if (choice || conversationId !== null) return { asked: choice?.agentId, choose };
-  const last = localStorage.getItem(LAST_AGENT_KEY) ?? undefined;
+  const last = localStorage.getItem(lastKey) ?? undefined;
   if (!agents || agents.some(({ id }) => id === last)) return { asked: last, choose };
   const first = agents.find(({ status }) => status === "published") ?? agents[0];
   return { asked: runtime?.isDemo ? first?.id : undefined, choose };

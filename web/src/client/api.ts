@@ -1,3 +1,4 @@
+import { parseExactly } from "./json";
 import { ErrorCode, type ConversationPage, type Failure, type FieldFailure, type HistoryPage } from "./wire";
 
 const TIMEOUT_MS = 30_000;
@@ -21,12 +22,16 @@ export function hasCode(error: unknown, code: number): boolean {
 async function request(method: string, path: string, token: string | null, body?: object): Promise<unknown> {
   const response = await fetch(`/api/chat/${path}`, {
     method,
-    headers: { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) },
+    headers: {
+      "Content-Type": "application/json",
+      "Accept-Language": document.documentElement.lang,
+      ...(token && { Authorization: `Bearer ${token}` }),
+    },
     body: body && JSON.stringify(body),
     signal: AbortSignal.timeout(TIMEOUT_MS),
   });
   if (!response.ok) throw new ApiError((await response.json()) as Failure);
-  return response.status === 204 ? undefined : response.json();
+  return response.status === 204 ? undefined : parseExactly(await response.text());
 }
 
 /** Gets a token for the code of a sign-in link, which that spends, or for an API key. */

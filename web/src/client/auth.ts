@@ -4,6 +4,7 @@ import { Store } from "./store";
 import { ErrorCode } from "./wire";
 
 const TOKEN_KEY = "larkpal.token";
+const RETURN_KEY = "larkpal.return";
 const MAX_REASON = 200;
 const KEY_PREFIX = "lb_sk_";
 /** How long a tab that lost the race for a link's code waits for the winner to store the token. */
@@ -17,6 +18,10 @@ interface AuthState {
 
 /** The token, which all tabs of the browser share. */
 export class Auth extends Store<AuthState> {
+  readonly #leavers: (() => void)[] = [];
+  /** Whose token was used last. It outlasts that token's expiry. */
+  #user: string | null = null;
+
   constructor() {
     super({ token: null, busy: false, problem: null });
     addEventListener("storage", (event) => {
@@ -38,9 +43,20 @@ export class Auth extends Store<AuthState> {
     });
   }
 
+  /** Goes to a login that ends at the start page, and from there comes back to the page that is open now. */
+  logInAt(path: string): void {
+    sessionStorage.setItem(RETURN_KEY, location.origin + location.pathname + location.search);
+    location.assign(path);
+  }
+
   /** Leaves the stored token alone, since another tab may just have renewed it. */
   expire(token: string): void {
     if (token === this.state.token) this.set({ token: null, problem: { kind: "expired" } });
+  }
+
+  /** Calls `forget` whenever the user signs out, or another signs in. An expiry alone calls nothing. */
+  onLeave(forget: () => void): void {
+    this.#leavers.push(forget);
   }
 
   signOut(): void {
@@ -87,7 +103,11 @@ export class Auth extends Store<AuthState> {
   }
 
   #useStored(): void {
-    this.set({ token: localStorage.getItem(TOKEN_KEY), busy: false, problem: null });
+    const token = localStorage.getItem(TOKEN_KEY);
+    const user = token && userOf(token);
+    if (user !== this.#user) for (const forget of this.#leavers) forget();
+    this.#user = user;
+    this.set({ token, busy: false, problem: null });
   }
 }
 
@@ -95,15 +115,23 @@ function fragmentOf(link: string): URLSearchParams {
   return new URLSearchParams(link.split("#")[1]);
 }
 
+/** Takes a login's outcome out of the address, and goes back to where that login began. */
 function dropFragment(): void {
-  history.replaceState(null, "", location.pathname + location.search);
+  history.replaceState(null, "", sessionStorage.getItem(RETURN_KEY) ?? location.pathname + location.search);
+  sessionStorage.removeItem(RETURN_KEY);
 }
 
-/** The user that a token is for. */
-export interface Claims {
+/** What a token says of its user. */
+interface Claims {
   tenantKey?: string;
   openId?: string;
   role?: "admin" | "user";
+}
+
+/** Names a token's user, as a key for what is kept for them. */
+export function userOf(token: string): string {
+  const { tenantKey = "", openId = "" } = claimsOf(token);
+  return JSON.stringify([tenantKey, openId]);
 }
 
 export function claimsOf(token: string): Claims {

@@ -1,3 +1,4 @@
+import { parseExactly } from "./json";
 import type { ClientFrame, Frame } from "./wire";
 
 export const HANDSHAKE_TIMEOUT_MS = 10_000;
@@ -61,7 +62,7 @@ export class Connection {
     const url = new URL(this.#url);
     if (this.#cursor) url.searchParams.set("cursor", this.#cursor);
     this.#socket = new WebSocket(url);
-    this.#socket.onmessage = (event: MessageEvent<string>) => this.#receive(JSON.parse(event.data) as Frame);
+    this.#socket.onmessage = (event: MessageEvent<string>) => this.#receive(parseExactly(event.data) as Frame);
     this.#socket.onclose = (event) => this.#drop(event.code);
     this.#schedule(HANDSHAKE_TIMEOUT_MS, () => this.#drop());
   }

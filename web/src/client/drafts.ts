@@ -15,7 +15,7 @@ export interface Draft {
 export const EMPTY_DRAFT: Draft = { text: "", files: [] };
 
 /** Files are too large for the storage. Here they outlast a sign-in, though not a reload. */
-const heldFiles = new Map<string, readonly Upload[]>();
+export const heldFiles = new Map<string, readonly Upload[]>();
 
 /**
  * What has been written and not sent, for each conversation; the state is that of the open one.

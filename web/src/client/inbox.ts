@@ -3,7 +3,7 @@ import { Store } from "./store";
 import type { ApprovalData, Frame } from "./wire";
 
 /** An approval that waits for the user, with the run that asks. */
-export interface Request {
+interface Request {
   runId: string;
   approval: Approval;
 }

@@ -44,7 +44,7 @@ export interface ConversationPage {
   nextCursor: string | null;
 }
 
-export interface StoredToolCall {
+interface StoredToolCall {
   toolUseId: string;
   toolName: string;
   status: ToolStatus;
@@ -170,7 +170,7 @@ interface EndData {
   usage: { prompt_tokens: number; completion_tokens: number; cost_usd?: number };
 }
 
-export type RunEvent =
+type RunEvent =
   | { type: "chat.message"; data: PromptData }
   | { type: "chat.start"; data: { model: string } }
   | { type: "chat.delta" | "chat.thinking"; data: { delta: string } }

@@ -20,7 +20,7 @@ parser.block.ruler.before("table", "too_deep", (state, line) => {
 });
 
 /** A top-level block, such as a paragraph or a whole list. */
-export interface Block {
+interface Block {
   /** The line of the source on which it starts. */
   line: number;
   tokens: Token[];

@@ -1,4 +1,5 @@
 import { ChevronsUpDown, LogOut, Monitor, Moon, Sun } from "lucide-react";
+import { navigate } from "wouter/use-browser-location";
 import { auth } from "../api/client";
 import { chooseLanguage, language } from "../language";
 import { t } from "../text";
@@ -18,6 +19,12 @@ const LANGUAGES = [
   { value: "en", label: "English" },
   { value: "zh-CN", label: "简体中文" },
 ] as const;
+
+/** The address may name a conversation, which is not the next user's. */
+function signOut() {
+  auth.signOut();
+  navigate("/", { replace: true });
+}
 
 /** Who is signed in, and their preferences. */
 export function Account() {
@@ -39,7 +46,7 @@ export function Account() {
     <Menu trigger={trigger} align="start">
       <MenuChoices label={t.theme} options={THEMES} value={theme} onChange={(choice) => themeChoice.choose(choice)} />
       <MenuChoices label={t.language} options={LANGUAGES} value={language} onChange={chooseLanguage} />
-      <MenuItem icon={LogOut} onClick={() => auth.signOut()}>
+      <MenuItem icon={LogOut} onClick={signOut}>
         {t.signOut}
       </MenuItem>
     </Menu>

@@ -3,19 +3,25 @@ import { navigate } from "wouter/use-browser-location";
 import { auth } from "../api/client";
 import { isChatPath, pathOf } from "../chat/routes";
 import { createApi } from "../client/api";
-import { claimsOf } from "../client/auth";
+import { claimsOf, userOf } from "../client/auth";
 import { Chat, type ChatOptions } from "../client/chat";
 import { Conversations } from "../client/conversations";
+import { heldFiles } from "../client/drafts";
 import { Inbox } from "../client/inbox";
 import { Link } from "../client/link";
+
+auth.onLeave(() => heldFiles.clear());
 
 /** All that lasts from sign-in to sign-out, whichever page is open. */
 export class Session {
   readonly openId: string;
   readonly tenant: string;
+  /** Both of those, as a key for what the browser keeps for this user. */
+  readonly user: string;
   readonly isAdmin: boolean;
   /** An admin of the default tenant, who may start processes on the host. */
   readonly isOperator: boolean;
+  readonly channel = matchMedia("(pointer: coarse)").matches ? "mobile" : "web";
   readonly link: Link;
   readonly chat: Chat;
   readonly inbox = new Inbox();
@@ -25,19 +31,19 @@ export class Session {
     const { tenantKey = "", openId = "", role } = claimsOf(token);
     this.openId = openId;
     this.tenant = tenantKey;
+    this.user = userOf(token);
     this.isAdmin = role === "admin";
     this.isOperator = this.isAdmin && tenantKey === "default";
 
     const onExpired = () => auth.expire(token);
-    const channel = matchMedia("(pointer: coarse)").matches ? "mobile" : "web";
-    const api = createApi(token, onExpired, channel);
-    const url = `${location.origin.replace("http", "ws")}/ws/chat?token=${encodeURIComponent(token)}&channel=${channel}`;
+    const api = createApi(token, onExpired, this.channel);
+    const url = `${location.origin.replace("http", "ws")}/ws/chat?token=${encodeURIComponent(token)}&channel=${this.channel}`;
     this.link = new Link(url, api, onExpired);
     this.#shared = {
       api,
       link: this.link,
       conversations: new Conversations(api),
-      user: JSON.stringify([tenantKey, openId]),
+      user: this.user,
       tabStorage: sessionStorage,
       browserStorage: localStorage,
     };
@@ -81,7 +87,7 @@ export function useSession(): Session {
 }
 
 /** A frame of the WebSocket. See docs/protocol.md. */
-export interface SocketFrame {
+interface SocketFrame {
   type: string;
   conversation_id?: string;
   run_id?: string;

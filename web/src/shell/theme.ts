@@ -2,7 +2,7 @@ import { Store } from "../client/store";
 
 const THEME_KEY = "larkpal.theme";
 
-export type Theme = "system" | "light" | "dark";
+type Theme = "system" | "light" | "dark";
 
 class ThemeChoice extends Store<{ theme: Theme }> {
   constructor() {

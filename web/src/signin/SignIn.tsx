@@ -44,7 +44,7 @@ export default function SignIn() {
         {problem && <Alert tone={problem.kind === "expired" ? "warning" : "danger"}>{describe(problem)}</Alert>}
         {feishu && (
           <>
-            <Button variant="primary" onClick={() => location.assign(feishu)}>
+            <Button variant="primary" onClick={() => auth.logInAt(feishu)}>
               {t.feishu}
             </Button>
             <p className={styles.or}>{t.or}</p>

@@ -1,7 +1,7 @@
 import { ApiError } from "../client/api";
 import { explain } from "../text";
 
-export interface FormErrors {
+interface FormErrors {
   /** By the name of the form's field. */
   fields: ReadonlyMap<string, string>;
   /** What no field of the form can show. */

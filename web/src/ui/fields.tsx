@@ -2,6 +2,7 @@ import { Field as Base } from "@base-ui/react/field";
 import { Switch } from "@base-ui/react/switch";
 import { Plus, X } from "lucide-react";
 import { useState, type ComponentProps } from "react";
+import { jsonText, parseExactly } from "../client/json";
 import { t } from "../text";
 import { Button, IconButton } from "./Button";
 import { Field, type FieldProps } from "./Form";
@@ -76,13 +77,13 @@ export function SwitchField({ value, onChange, ...field }: Bound<boolean>) {
 
 /** Any JSON, read from `value` once. Text that does not parse keeps the form from being sent; none is undefined. */
 export function JsonField<Value>({ value, onChange, rows = 6, ...field }: Bound<Value> & { rows?: number }) {
-  const [text, setText] = useState(() => (value == null ? "" : JSON.stringify(value, null, 2)));
+  const [text, setText] = useState(() => jsonText(value));
   const [error, setError] = useState("");
 
   function read(control: HTMLInputElement) {
     setText(control.value);
     try {
-      onChange((control.value.trim() ? JSON.parse(control.value) : undefined) as Value);
+      onChange((control.value.trim() ? parseExactly(control.value) : undefined) as Value);
       control.setCustomValidity("");
     } catch {
       control.setCustomValidity(t.notJson);
@@ -104,9 +105,11 @@ export function JsonField<Value>({ value, onChange, rows = 6, ...field }: Bound<
   );
 }
 
-/** Names with their values, such as headers or variables, read from `value` once. */
+/** Names with their values, such as headers or variables, read from `value` once. No name may be there twice. */
 export function PairsField({ value, onChange, ...field }: Bound<Record<string, string>>) {
   const [pairs, setPairs] = useState(() => Object.entries(value ?? {}));
+  const repeats = (key: string, i: number) =>
+    key.trim() !== "" && pairs.findIndex(([other]) => other.trim() === key.trim()) < i;
   function change(next: [string, string][]) {
     setPairs(next);
     onChange(Object.fromEntries(next.filter(([key]) => key.trim()).map(([key, text]) => [key.trim(), text])));
@@ -121,6 +124,7 @@ export function PairsField({ value, onChange, ...field }: Bound<Record<string, s
               aria-label={t.name}
               placeholder={t.name}
               required={text !== ""}
+              ref={(input) => input?.setCustomValidity(repeats(key, i) ? t.nameTwice : "")}
               value={key}
               onChange={(event) => change(pairs.with(i, [event.target.value, text]))}
             />

@@ -1,11 +1,12 @@
 import { navigate } from "wouter/use-browser-location";
 import { api, data } from "../../api/client";
+import { mergePatch } from "../../api/mergePatch";
 import { ChatPane } from "../../chat/ChatPane";
 import { Alert } from "../../ui/Alert";
 import { NumberField, PairsField, SwitchField, TextField } from "../../ui/fields";
 import { Columns, Page, Section } from "../../ui/Page";
 import { MultiSelectField, SelectField } from "../../ui/Select";
-import { labelled, named, useBases, useModels, useServers, useTools } from "../shared/choices";
+import { labelled, named, useBases, useModelOptions, useServers, useTools } from "../shared/choices";
 import { Advanced, DraftForm } from "../shared/DraftForm";
 import { NotOnPhone, ToAside } from "../shared/narrow";
 import { useDraft, type Draft } from "../shared/useDraft";
@@ -20,10 +21,12 @@ export function AgentEditor({ agent, modelId }: { agent?: Agent; modelId?: strin
     valuesOf(agent ?? { name: "", model_id: modelId, system_prompt: t.firstPrompt }),
   );
   const { bind } = draft;
+  const models = useModelOptions("chat");
 
   function save() {
-    const body = specOf(draft.values, agent?.variables);
-    return data(agent ? api.PUT("/agents/{agent_id}", { ...about(agent.id), body }) : api.POST("/agents", { body }));
+    const spec = specOf(draft.values);
+    if (!agent) return data(api.POST("/agents", { body: spec }));
+    return data(api.PATCH("/agents/{agent_id}", { ...about(agent.id), body: mergePatch(specOf(draft.before), spec) }));
   }
   const actions = agent && (
     <>
@@ -49,14 +52,15 @@ export function AgentEditor({ agent, modelId }: { agent?: Agent; modelId?: strin
       {agent && <ToAside label={t.tryIt} />}
       {isPublished(agent) && <Alert tone="accent">{t.locked}</Alert>}
       <DraftForm
-        {...{ draft, save, valuesOf }}
+        {...{ draft, save }}
+        valuesOf={agent && valuesOf}
         submit={agent ? t.save : t.create}
         disabled={isPublished(agent)}
         onSaved={({ id }) => agent ?? navigate(`${AGENTS.href}/${id}`, { replace: true })}
       >
         <Columns>
           <TextField {...bind("name")} label={t.name} required />
-          <ModelField bind={bind} />
+          <SelectField {...bind("model_id")} label={t.model} options={models} />
         </Columns>
         <TextField {...bind("description")} label={t.description} hint={t.descriptionHint} placeholder={t.optional} />
         <TextField {...bind("system_prompt")} label={t.prompt} hint={t.promptHint} rows={8} />
@@ -84,13 +88,6 @@ export function AgentEditor({ agent, modelId }: { agent?: Agent; modelId?: strin
 }
 
 type PartProps = Pick<Draft<Values>, "bind">;
-
-function ModelField({ bind }: PartProps) {
-  const options = (useModels().data ?? [])
-    .filter(({ type }) => type === "chat")
-    .map((model) => ({ value: model.id, label: model.display_name ?? model.model_id, hint: model.provider_name }));
-  return <SelectField {...bind("model_id")} label={t.model} options={options} />;
-}
 
 function Abilities({ bind, locked }: PartProps & { locked: boolean }) {
   const [tools, servers, bases] = [named(useTools().data), named(useServers().data), named(useBases().data)];

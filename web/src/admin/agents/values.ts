@@ -1,5 +1,5 @@
 import type { Schemas } from "../../api/client";
-import { plainText } from "../shared/json";
+import { plainText } from "../../client/json";
 
 type Spec = Schemas["ProfileSpec"];
 
@@ -30,15 +30,6 @@ export function valuesOf(spec: Spec): Values {
   };
 }
 
-/** A variable that is no string, as the API allows, stays what it was until its text is changed. */
-export function specOf(
-  { server_ids, tool_ids = [], variables, ...rest }: Values,
-  before: Spec["variables"] = {},
-): Spec {
-  const restore = (key: string, text: string) => (plainText(before[key]) === text ? before[key] : text);
-  return {
-    ...rest,
-    tool_ids: [...tool_ids, ...server_ids],
-    variables: Object.fromEntries(Object.entries(variables).map(([key, text]) => [key, restore(key, text)])),
-  };
+export function specOf({ server_ids, tool_ids = [], ...rest }: Values): Spec {
+  return { ...rest, tool_ids: [...tool_ids, ...server_ids] };
 }

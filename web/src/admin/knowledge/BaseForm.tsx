@@ -1,5 +1,6 @@
 import { useLocation } from "wouter";
 import { api, data, type Schemas } from "../../api/client";
+import { mergePatch } from "../../api/mergePatch";
 import { Alert } from "../../ui/Alert";
 import { NumberField, TextField } from "../../ui/fields";
 import { Columns } from "../../ui/Page";
@@ -48,12 +49,13 @@ export function NewBase({ onClose }: { onClose: () => void }) {
 
 export function BaseSettings({ base }: { base: Base }) {
   const draft = useDraft(base.id, specOf(base));
-  const save = () => data(api.PUT("/knowledge-bases/{kb_id}", { ...inBase(base.id), body: draft.values }));
+  const save = () =>
+    data(api.PATCH("/knowledge-bases/{kb_id}", { ...inBase(base.id), body: mergePatch(draft.before, draft.values) }));
   return (
     <div className={styles.settings}>
       <DraftForm draft={draft} save={save} valuesOf={specOf}>
         <Fields draft={draft} />
-        {base.document_count > 0 && draft.changed && recipe(base) !== recipe(draft.values) && (
+        {base.document_count > 0 && recipe(draft.before) !== recipe(draft.values) && (
           <Alert tone="accent">{t.reindexNotice}</Alert>
         )}
       </DraftForm>

@@ -1,9 +1,9 @@
 import { CircleAlert, Clock, CloudUpload, X } from "lucide-react";
 import { useRef, type ReactNode } from "react";
 import { Button, IconButton } from "../../ui/Button";
+import { FileInput } from "../../ui/FileInput";
 import { Spinner } from "../../ui/Spinner";
 import { useFileDrop } from "../../ui/useFileDrop";
-import { useLeaveWarning } from "../../ui/useLeaveWarning";
 import { useField } from "../../ui/useStore";
 import styles from "./knowledge.module.css";
 import { t } from "./text";
@@ -22,11 +22,11 @@ export function Uploader({ base, onUploaded, children }: UploaderProps) {
   const picker = useRef<HTMLInputElement>(null);
   const add = (files: File[]) => uploads.add(base, files, onUploaded);
   const own = useField(uploads, "all").filter((upload) => upload.base === base);
-  useLeaveWarning(own.some(({ status }) => status !== "failed"));
+
   return (
     <div className={styles.uploader} {...useFileDrop(add)}>
       <div className={styles.drop}>
-        <CloudUpload />
+        <CloudUpload className="emblem" />
         <p>
           <strong>{t.drop}</strong>
           {t.dropHint}
@@ -34,17 +34,7 @@ export function Uploader({ base, onUploaded, children }: UploaderProps) {
         <Button variant="outline" onClick={() => picker.current?.click()}>
           {t.chooseFiles}
         </Button>
-        <input
-          ref={picker}
-          type="file"
-          multiple
-          hidden
-          accept={ACCEPTED}
-          onChange={({ target }) => {
-            add(Array.from(target.files ?? []));
-            target.value = "";
-          }}
-        />
+        <FileInput ref={picker} accept={ACCEPTED} onFiles={add} />
       </div>
       {own.length > 0 && (
         <ul className={styles.uploads} aria-label={t.uploads}>

@@ -1,8 +1,9 @@
-import { api } from "../../api/client";
+import { api, auth } from "../../api/client";
 import { ApiError } from "../../client/api";
 import { Store } from "../../client/store";
 import { explain } from "../../text";
 import { toast } from "../../ui/toast";
+import { warnOnLeave } from "../../ui/warnOnLeave";
 import { inBase } from "./base";
 import { t } from "./text";
 
@@ -44,6 +45,11 @@ class Uploads extends Store<{ all: readonly Upload[] }> {
     this.set({ all: this.state.all.filter((upload) => upload.id !== id) });
   }
 
+  /** Those that are being sent go on, but nobody is told how they end. */
+  clear(): void {
+    this.set({ all: [] });
+  }
+
   #change(id: number, change: Partial<Upload>): void {
     this.set({ all: this.state.all.map((upload) => (upload.id === id ? { ...upload, ...change } : upload)) });
   }
@@ -66,6 +72,7 @@ class Uploads extends Store<{ all: readonly Upload[] }> {
       this.remove(id);
       onDone();
     } catch (error) {
+      if (!this.state.all.some((upload) => upload.id === id)) return;
       const passing = !(error instanceof ApiError) || error.fields.length === 0;
       this.#change(id, { status: "failed", error: explain(error), passing });
       if (!location.pathname.includes(base)) toast.error(`${file.name}: ${explain(error)}`);
@@ -75,3 +82,6 @@ class Uploads extends Store<{ all: readonly Upload[] }> {
 }
 
 export const uploads = new Uploads({ all: [] });
+
+auth.onLeave(() => uploads.clear());
+warnOnLeave(() => uploads.state.all.some(({ status }) => status !== "failed"));

@@ -1,5 +1,6 @@
 import { navigate } from "wouter/use-browser-location";
 import { api, data, type Schemas } from "../../api/client";
+import { mergePatch } from "../../api/mergePatch";
 import { useSession } from "../../shell/session";
 import { NumberField, PairsField, SwitchField, TextField } from "../../ui/fields";
 import { Columns } from "../../ui/Page";
@@ -15,27 +16,24 @@ type Spec = Schemas["McpserverSpec"];
 const NEW: Spec = { name: "", transport: "http", auto_connect: true, config: {} };
 
 /** Leaves out the settings of the other transports, and the blank lines that typing leaves among the arguments. */
-function specOf({ config, ...server }: Spec, before?: Server): Spec {
+function specOf({ config, ...server }: Spec, before?: Spec): Spec {
   const { command, args, env, url, headers, ...common } = config;
-  const typed = args?.join("\n") !== before?.config.args?.join("\n");
-  const local = { command, env, args: typed ? args?.map((line) => line.trim()).filter(Boolean) : before?.config.args };
+  const typed = args !== before?.config.args;
+  const local = { command, env, args: typed ? args?.map((line) => line.trim()).filter(Boolean) : args };
   return { ...server, config: { ...common, ...(server.transport === "stdio" ? local : { url, headers }) } };
 }
 
 export function ServerDialog({ server, onClose }: { server?: Server; onClose: () => void }) {
   const { isOperator } = useSession();
   const draft = useDraft<Spec>(server?.id ?? "new MCP server", server ?? NEW);
-  const { values, bind } = draft;
+  const { before, values, bind } = draft;
   const transports = labelled(t.transports).filter(({ value }) => isOperator || value !== "stdio");
   const args = bind("config.args");
 
   function save() {
-    const body = specOf(values, server);
-    return data(
-      server
-        ? api.PUT("/mcp-servers/{mcp_server_id}", { ...about(server.id), body })
-        : api.POST("/mcp-servers", { body }),
-    );
+    const spec = specOf(values, before);
+    if (!server) return data(api.POST("/mcp-servers", { body: spec }));
+    return data(api.PATCH("/mcp-servers/{mcp_server_id}", { ...about(server.id), body: mergePatch(before, spec) }));
   }
   return (
     <DraftDialog

@@ -1,10 +1,12 @@
 import { api, data, type Schemas } from "../../api/client";
+import { mergePatch } from "../../api/mergePatch";
+import { jsonText } from "../../client/json";
 import { NumberField, SwitchField, TextField } from "../../ui/fields";
 import { Columns } from "../../ui/Page";
 import { SelectField } from "../../ui/Select";
 import { labelled } from "../shared/choices";
 import { Advanced, DraftDialog } from "../shared/DraftForm";
-import { jsonText, parseJson } from "../shared/json";
+import { parseJson } from "../shared/parseJson";
 import { useDraft } from "../shared/useDraft";
 import { t } from "./text";
 
@@ -51,16 +53,13 @@ export function ModelDialog({ provider, model, onClose }: ModelDialogProps) {
   const hasVectors = model?.type === "embedding"; // which a change of model or dimensions would spoil
 
   function save() {
-    const body = specOf(values);
+    const spec = specOf(values);
     const path = { provider_id: provider.id };
-    return data(
-      model
-        ? api.PUT("/model-providers/{provider_id}/models/{model_id}", {
-            params: { path: { ...path, model_id: model.id } },
-            body,
-          })
-        : api.POST("/model-providers/{provider_id}/models", { params: { path }, body }),
-    );
+    if (!model) return data(api.POST("/model-providers/{provider_id}/models", { params: { path }, body: spec }));
+    const body = mergePatch(specOf(draft.before), spec, /^config\.extra_body\./);
+    if (body.model_id) body.display_name = spec.display_name; // An empty one follows the id.
+    const params = { path: { ...path, model_id: model.id } };
+    return data(api.PATCH("/model-providers/{provider_id}/models/{model_id}", { params, body }));
   }
   const title = model ? t.editModel : t.addModelTo(provider.display_name ?? provider.name);
   return (

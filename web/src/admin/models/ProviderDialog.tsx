@@ -1,4 +1,5 @@
 import { api, data, type Schemas } from "../../api/client";
+import { mergePatch } from "../../api/mergePatch";
 import { PairsField, TextField } from "../../ui/fields";
 import { SelectField } from "../../ui/Select";
 import { labelled } from "../shared/choices";
@@ -20,13 +21,14 @@ export function ProviderDialog({ provider, preset, ...dialog }: ProviderDialogPr
       ? { ...provider, display_name: provider.display_name === provider.name ? "" : provider.display_name }
       : { name: preset.label, type: preset.type, config: { base_url: preset.baseUrl } },
   );
-  const { values: body, bind } = draft;
-  const save = () =>
-    data(
-      provider
-        ? api.PUT("/model-providers/{provider_id}", { params: { path: { provider_id: provider.id } }, body })
-        : api.POST("/model-providers", { body }),
-    );
+  const { values, bind } = draft;
+
+  function save() {
+    if (!provider) return data(api.POST("/model-providers", { body: values }));
+    const body = mergePatch(draft.before, values);
+    if (body.name) body.display_name = values.display_name; // An empty one follows the name.
+    return data(api.PATCH("/model-providers/{provider_id}", { params: { path: { provider_id: provider.id } }, body }));
+  }
   return (
     <DraftDialog {...dialog} title={preset ? t.connect(preset.label) : t.editProvider} draft={draft} save={save}>
       <TextField {...bind("name")} label={t.name} required />
@@ -46,7 +48,7 @@ export function ProviderDialog({ provider, preset, ...dialog }: ProviderDialogPr
         autoFocus={Boolean(preset?.baseUrl)}
       />
       <Advanced>
-        <TextField {...bind("display_name")} label={t.displayName} placeholder={body.name} />
+        <TextField {...bind("display_name")} label={t.displayName} placeholder={values.name} />
         <SelectField {...bind("type")} label={t.type} options={labelled(t.providerTypes)} />
         <TextField {...bind("config.api_version")} label={t.apiVersion} hint={t.apiVersionHint} />
         <PairsField {...bind("config.headers")} label={t.headers} hint={t.secretHint} />

@@ -1,5 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { api, data } from "../../api/client";
+import { mergePatch } from "../../api/mergePatch";
 import { TextField, type Bound } from "../../ui/fields";
 import { Columns } from "../../ui/Page";
 import { SelectField } from "../../ui/Select";
@@ -11,28 +12,23 @@ import { OWN_ZONE, routeOf, SCHEDULES, type Schedule } from "./schedule";
 import { t } from "./text";
 import { choiceOf, timingOf, WEEKDAYS } from "./timing";
 
-export function ScheduleDialog({ schedule, onClose }: { schedule?: Schedule; onClose: () => void }) {
-  const before = {
-    name: schedule?.name ?? "",
-    prompt: schedule?.prompt ?? "",
-    timezone: schedule?.timezone ?? OWN_ZONE,
-    sessionId: schedule?.sessionId ?? "",
-    ...choiceOf(schedule ?? {}),
-  };
-  const draft = useDraft(schedule?.id ?? "new schedule", before);
-  const { values, bind } = draft;
-  const { name, prompt, timezone, sessionId, repeat } = values;
+function valuesOf(schedule: Partial<Schedule> = {}) {
+  const { name = "", prompt = "", timezone = OWN_ZONE, sessionId } = schedule;
+  return { name, prompt, timezone, sessionId: sessionId ?? "", ...choiceOf(schedule) };
+}
 
-  function save() {
-    const body = { name, prompt, timezone, sessionId, ...timingOf(values) };
-    if (!schedule) return call("POST", SCHEDULES, body);
-    // The form has no seconds, and a first run may have made a conversation since it was opened.
-    return call("PATCH", routeOf(schedule), {
-      ...body,
-      runAt: values.runAt === before.runAt ? undefined : body.runAt,
-      sessionId: sessionId === before.sessionId ? undefined : sessionId,
-    });
-  }
+function bodyOf({ name, prompt, timezone, sessionId, ...choice }: ReturnType<typeof valuesOf>) {
+  return { name, prompt, timezone, sessionId, ...timingOf(choice) };
+}
+
+export function ScheduleDialog({ schedule, onClose }: { schedule?: Schedule; onClose: () => void }) {
+  const draft = useDraft(schedule?.id ?? "new schedule", valuesOf(schedule));
+  const { before, values, bind } = draft;
+  const { repeat } = values;
+  const save = () =>
+    schedule
+      ? call("PATCH", routeOf(schedule), mergePatch(bodyOf(before), bodyOf(values)))
+      : call("POST", SCHEDULES, bodyOf(values));
   return (
     <DraftDialog title={schedule ? t.editSchedule : t.newSchedule} {...{ draft, save, onClose }}>
       <TextField {...bind("name")} label={t.name} placeholder={t.optional} />

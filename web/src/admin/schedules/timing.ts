@@ -9,7 +9,7 @@ export interface Timing {
 }
 
 /** The same as its form holds it. `repeat` says which of the others count. */
-export interface Choice {
+interface Choice {
   repeat: keyof typeof t.repeats;
   /** As 09:30. */
   time: string;

@@ -39,7 +39,8 @@ export function DraftForm<Values extends object, Saved>(props: DraftFormProps<Va
   );
   async function submit() {
     const saved = await save();
-    draft.reset(valuesOf?.(saved));
+    if (valuesOf) draft.saved(valuesOf(saved));
+    else draft.reset();
     toast.success(t.saved);
     onSaved?.(saved);
   }

@@ -1,10 +1,11 @@
 import { useState } from "react";
+import { plainText } from "../../client/json";
 import { TextField } from "../../ui/fields";
 import { Form } from "../../ui/Form";
 import { SelectField } from "../../ui/Select";
 import { argumentsOf, isText, parametersOf, type Parameter } from "./arguments";
-import { parseJson, plainText } from "./json";
 import { Outcome, type Result } from "./Outcome";
+import { parseJson } from "./parseJson";
 import { t } from "./text";
 
 /** Calls a tool, with a field for each parameter of its schema, or one for all if that names none. */

@@ -1,4 +1,4 @@
-import { parseJson } from "./json";
+import { parseJson } from "./parseJson";
 
 interface Property {
   type?: unknown;

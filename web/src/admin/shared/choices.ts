@@ -1,22 +1,8 @@
 import { useQuery } from "@tanstack/react-query";
-import { api, data } from "../../api/client";
+import { api, data, everyItem, type ListCall } from "../../api/client";
 
-type ListCall<Item> = Promise<{ data?: { data: { items: Item[]; pagination: { total_pages: number } } } }>;
-
-/** Loads every page of a list. */
-function useAll<Item>(name: string, load: (query: { page: number; page_size: number }) => ListCall<Item>) {
-  return useQuery({
-    queryKey: ["all", name],
-    queryFn: async () => {
-      const all = [];
-      for (let page = 1, pages = 1; page <= pages; page++) {
-        const { items, pagination } = await data(load({ page, page_size: 100 }));
-        all.push(...items);
-        pages = pagination.total_pages;
-      }
-      return all;
-    },
-  });
+function useAll<Item>(name: string, list: ListCall<Item>) {
+  return useQuery({ queryKey: ["all", name], queryFn: () => everyItem(list) });
 }
 
 export const useModels = () => useAll("models", (query) => api.GET("/models", { params: { query } }));
@@ -24,12 +10,15 @@ export const useProviders = () => useAll("providers", (query) => api.GET("/model
 export const useTools = () => useAll("tools", (query) => api.GET("/tools", { params: { query } }));
 export const useServers = () => useAll("servers", (query) => api.GET("/mcp-servers", { params: { query } }));
 export const useBases = () => useAll("bases", (query) => api.GET("/knowledge-bases", { params: { query } }));
-export const useAgents = () => useAll("agents", (query) => api.GET("/agents", { params: { query } }));
 
 /** The options of a select, from the models of one type. */
 export function useModelOptions(type: "chat" | "embedding" | "rerank") {
   const models = useModels().data?.filter((model) => model.type === type) ?? [];
-  return named(models.map((model) => ({ ...model, name: model.model_id })));
+  return models.map((model) => ({
+    value: model.id,
+    label: model.display_name || model.model_id,
+    hint: model.provider_name,
+  }));
 }
 
 /** The tools that an MCP server listed last. */

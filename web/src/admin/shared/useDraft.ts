@@ -1,15 +1,15 @@
-import { useEffect, useState } from "react";
-import { useSession } from "../../shell/session";
+import { useEffect, useRef, useState } from "react";
+import { auth } from "../../api/client";
 import { toast } from "../../ui/toast";
 import { useFields } from "../../ui/useFields";
+import { warnOnLeave } from "../../ui/warnOnLeave";
 import { t } from "./text";
 
 /** Forms with unsaved changes. They may hold secrets, so they are kept in memory alone. */
-const kept = new Map<string, { owner: string; values: object }>();
+const kept = new Map<string, { before: object; values: object }>();
 
-addEventListener("beforeunload", (event) => {
-  if (kept.size > 0) event.preventDefault();
-});
+auth.onLeave(() => kept.clear());
+warnOnLeave(() => kept.size > 0);
 
 export function forgetDraft(name: string): void {
   kept.delete(name);
@@ -19,22 +19,23 @@ export type Draft<Values extends object> = ReturnType<typeof useDraft<Values>>;
 
 /**
  * As `useFields`, but changes outlast the form, however it is left, until they are saved or discarded.
- * `name` is the id of what is edited, or a name for what is being made.
+ * `name` is the id of what is edited, or a name for what is being made, and `stored` is what the server has now.
+ * The user's own changes are those from `before` to `values`.
  */
-export function useDraft<Values extends object>(name: string, initial: Values) {
-  const { tenant, openId } = useSession();
-  const owner = JSON.stringify([tenant, openId]);
-  const [earlier] = useState(() => kept.get(name));
-  const resumes = earlier?.owner === owner;
-  const fields = useFields(resumes ? (earlier.values as Values) : initial);
-  const [{ saved, revision }, setBase] = useState({ saved: initial, revision: 0 });
+export function useDraft<Values extends object>(name: string, stored: Values) {
+  const [earlier] = useState(() => kept.get(name) as { before: Values; values: Values } | undefined);
+  const fields = useFields(earlier?.values ?? stored);
+  const [before, setBefore] = useState(earlier?.before ?? stored);
+  const [revision, setRevision] = useState(0);
   const { values } = fields;
-  const changed = JSON.stringify(values) !== JSON.stringify(saved);
+  const latest = useRef(values);
+  const changed = JSON.stringify(values) !== JSON.stringify(before);
 
   useEffect(() => {
-    if (changed) kept.set(name, { owner, values });
+    latest.current = values;
+    if (changed) kept.set(name, { before, values });
     else kept.delete(name);
-  }, [name, owner, values, changed]);
+  }, [name, before, values, changed]);
   useEffect(
     () => () => {
       if (kept.has(name)) toast.info(t.kept);
@@ -42,11 +43,18 @@ export function useDraft<Values extends object>(name: string, initial: Values) {
     [name],
   );
 
-  /** Starts again from what the server has now, which by default is what it had. */
-  function reset(to = saved) {
+  function reset(to = stored) {
     kept.delete(name);
     fields.setValues(to);
-    setBase({ saved: to, revision: revision + 1 });
+    setBefore(to);
+    setRevision(revision + 1);
   }
-  return { ...fields, changed, restored: changed && resumes && revision === 0, revision, reset };
+
+  /** Takes up the server's answer to saving these `values`, unless that would lose what has been typed since. */
+  function saved(answer: Values) {
+    if (latest.current === values) reset(answer);
+    else setBefore(values);
+  }
+  const restored = changed && before === earlier?.before;
+  return { ...fields, before, changed, restored, revision, reset, saved };
 }

@@ -1,3 +1,4 @@
+import { mergePatch } from "../../api/mergePatch";
 import { Badge } from "../../ui/Badge";
 import { TextField } from "../../ui/fields";
 import { Row, Section } from "../../ui/Page";
@@ -11,7 +12,11 @@ export function SkillDialog({ skill, onClose }: { skill?: Skill; onClose: () => 
   const { name = "", description = "", content = "", files = [] } = skill ?? {};
   const draft = useDraft(skill ? idOf(name) : "new skill", { name, description, content: bodyOf(content) });
   const { values, bind } = draft;
-  const save = () => (skill ? call("PUT", pathOf(name), values) : call("POST", "/skills", values));
+
+  async function save() {
+    if (!skill) await call("POST", "/skills", values);
+    else if (draft.changed) await call("PUT", pathOf(name), mergePatch(draft.before, values)); // This PUT merges.
+  }
   return (
     <DraftDialog drawer title={skill ? name : t.newSkill} {...{ draft, save, onClose }}>
       {!skill && <TextField {...bind("name")} label={t.name} hint={t.nameHint} placeholder="weekly-report" required />}

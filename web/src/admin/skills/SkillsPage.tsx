@@ -4,6 +4,7 @@ import { useRef } from "react";
 import { useAction } from "../../api/queries";
 import { Button, IconButton } from "../../ui/Button";
 import { Empty } from "../../ui/Empty";
+import { FileInput } from "../../ui/FileInput";
 import { formatTime } from "../../ui/format";
 import { Loaded } from "../../ui/Loaded";
 import { MenuItem } from "../../ui/Menu";
@@ -52,17 +53,7 @@ export default function SkillsPage() {
           }
         </Loaded>
       </div>
-      <input
-        ref={picker}
-        type="file"
-        accept=".zip"
-        multiple
-        hidden
-        onChange={({ target }) => {
-          upload.add(Array.from(target.files ?? []));
-          target.value = "";
-        }}
-      />
+      <FileInput ref={picker} accept=".zip" onFiles={upload.add} />
       {upload.question}
       {overlay}
     </Page>

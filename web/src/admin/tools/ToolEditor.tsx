@@ -1,11 +1,11 @@
 import { navigate } from "wouter/use-browser-location";
-import { api, data } from "../../api/client";
+import { api, data, exactData } from "../../api/client";
+import { plainText } from "../../client/json";
 import { Alert } from "../../ui/Alert";
 import { Badge } from "../../ui/Badge";
 import { NumberField, SwitchField, TextField } from "../../ui/fields";
 import { Columns, Page, Section } from "../../ui/Page";
 import { Advanced, DraftForm } from "../shared/DraftForm";
-import { plainText } from "../shared/json";
 import { ToAside } from "../shared/narrow";
 import styles from "../shared/shared.module.css";
 import { Trial } from "../shared/Trial";
@@ -13,7 +13,7 @@ import { useDraft } from "../shared/useDraft";
 import { about, ToolMenu, TOOLS, type Tool } from "./parts";
 import { t } from "./text";
 import { BuiltinFields, HttpFields, McpFields, useSource } from "./TypeFields";
-import { specOf, STARTS, valuesOf, type ToolType } from "./values";
+import { changesOf, specOf, STARTS, valuesOf, type ToolType } from "./values";
 
 /** The form of a tool with its test beside it, or that of a new one. */
 export function ToolEditor({ tool, type }: { tool?: Tool; type: ToolType }) {
@@ -23,8 +23,9 @@ export function ToolEditor({ tool, type }: { tool?: Tool; type: ToolType }) {
   const hasSource = type === "builtin" || type === "mcp";
 
   function save() {
-    const body = specOf(values, source, tool);
-    return data(tool ? api.PUT("/tools/{tool_id}", { ...about(tool.id), body }) : api.POST("/tools", { body }));
+    if (!tool) return data(api.POST("/tools", { body: specOf(values, source) }));
+    const body = changesOf(draft.before, values, source);
+    return exactData<Tool>(api.PATCH("/tools/{tool_id}", { ...about(tool.id), body, parseAs: "text" }));
   }
   const parameters = <TextField {...bind("parameters")} label={t.parameters} hint={t.parametersHint} rows={12} code />;
   return (
@@ -39,7 +40,8 @@ export function ToolEditor({ tool, type }: { tool?: Tool; type: ToolType }) {
       {tool && <ToAside label={t.test} />}
       {tool?.missing_secrets[0] && <Alert tone="warning">{t.missing(tool.missing_secrets.join(", "))}</Alert>}
       <DraftForm
-        {...{ draft, save, valuesOf }}
+        {...{ draft, save }}
+        valuesOf={tool && valuesOf}
         submit={tool ? t.save : t.create}
         onSaved={({ id }) => tool ?? navigate(`${TOOLS.href}/${id}`, { replace: true })}
       >
@@ -69,8 +71,8 @@ export function ToolEditor({ tool, type }: { tool?: Tool; type: ToolType }) {
 
 function ToolTest({ tool }: { tool: Tool }) {
   async function call(args: unknown) {
-    const answer = await data(
-      api.POST("/tools/{tool_id}/actions/test", { ...about(tool.id), body: { arguments: args } }),
+    const answer = await exactData<{ duration_ms: number; output: unknown }>(
+      api.POST("/tools/{tool_id}/actions/test", { ...about(tool.id), body: { arguments: args }, parseAs: "text" }),
     );
     return { ms: answer.duration_ms, text: plainText(answer.output) };
   }

@@ -1,7 +1,7 @@
 import { Wrench } from "lucide-react";
 import { Route, Switch } from "wouter";
 import { navigate } from "wouter/use-browser-location";
-import { api, data } from "../../api/client";
+import { api, data, exactData } from "../../api/client";
 import { Badge } from "../../ui/Badge";
 import { Dialog } from "../../ui/Dialog";
 import { Empty } from "../../ui/Empty";
@@ -29,7 +29,11 @@ export default function ToolsPage() {
       ))}
       <Route path="/admin/tools/:id">
         {({ id }) => (
-          <Detail id={id} parent={TOOLS} load={() => data(api.GET("/tools/{tool_id}", about(id)))}>
+          <Detail
+            id={id}
+            parent={TOOLS}
+            load={() => exactData<Tool>(api.GET("/tools/{tool_id}", { ...about(id), parseAs: "text" }))}
+          >
             {(tool) => <ToolEditor tool={tool} type={tool.type} />}
           </Detail>
         )}

@@ -1,12 +1,12 @@
 import { useQuery } from "@tanstack/react-query";
 import { api, data } from "../../api/client";
+import { jsonText } from "../../client/json";
 import { Alert } from "../../ui/Alert";
 import { LinkButton } from "../../ui/Button";
 import { PairsField, TextField } from "../../ui/fields";
 import { Columns } from "../../ui/Page";
 import { MultiSelectField, SelectField } from "../../ui/Select";
 import { named, useBases, useServers, useServerTools } from "../shared/choices";
-import { jsonText } from "../shared/json";
 import type { Draft } from "../shared/useDraft";
 import { t } from "./text";
 import type { Source, Values } from "./values";

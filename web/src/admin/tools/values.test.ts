@@ -1,9 +1,11 @@
 import { expect, test } from "vitest";
-import { specOf, valuesOf } from "./values";
+import { changesOf, specOf, valuesOf } from "./values";
 
 test("a builtin that is renamed stays that builtin, and goes on following it", () => {
   const source = { name: "calculator", description: "Calculates.", parameters: { type: "object" } };
-  const values = { ...valuesOf({ ...source, type: "builtin" }), name: "sums" };
+  const before = valuesOf({ ...source, type: "builtin" });
+  const values = { ...before, name: "sums" };
+  expect(changesOf(before, values, source)).toEqual({ name: "sums", config: { builtin: "calculator" } });
   expect(specOf(values, source)).toEqual({ name: "sums", type: "builtin", config: { builtin: "calculator" } });
   expect(specOf({ ...values, description: "Mine." }, source).description).toBe("Mine.");
 });
@@ -18,7 +20,8 @@ test.for([
   expect(specOf({ name: "a", type: "http", parameters: "", config: { body } }).config?.body).toEqual(sent);
 });
 
-test("a body that is a string of JSON stays a string", () => {
-  const tool = { name: "a", type: "http", config: { body: '{"n": "{{n}}"}' } } as const;
-  expect(specOf(valuesOf(tool), undefined, tool)).toEqual(tool);
+test("a body that is a string of JSON stays one until it is changed, and is then sent whole", () => {
+  const before = valuesOf({ name: "a", type: "http", config: { body: '{"m": 1, "n": 2}' } });
+  expect(changesOf(before, { ...before, description: "Mine." })).toEqual({ description: "Mine." });
+  expect(changesOf(before, { ...before, config: { body: '{"m": 1}' } })).toEqual({ config: { body: { m: 1 } } });
 });

@@ -1,5 +1,7 @@
 import type { Schemas } from "../../api/client";
-import { jsonText, parseJson, plainText } from "../shared/json";
+import { mergePatch } from "../../api/mergePatch";
+import { jsonText, parseOrText, plainText } from "../../client/json";
+import { parseJson } from "../shared/parseJson";
 
 type Spec = Schemas["RegistrySpec"];
 export type ToolType = Spec["type"];
@@ -46,25 +48,27 @@ export function valuesOf({ name, display_name, description, type, parameters, se
 
 /**
  * The server shows a source's description and parameters as the tool's own. They are not sent back, so that the tool
- * goes on following its source. A body keeps its form, string or JSON, until its text is changed.
+ * goes on following its source.
  */
-export function specOf(values: Values, source?: Source, before?: Spec): Spec {
+export function specOf(values: Values, source?: Source): Spec {
   const { description, parameters, config } = values;
-  const bodyBefore = before?.config?.body;
   return {
     ...values,
     description: description === source?.description ? undefined : description,
     parameters: parameters === jsonText(source?.parameters) ? undefined : parseJson(parameters, "parameters"),
-    config: { ...config, body: config.body === plainText(bodyBefore) ? bodyBefore : bodyOf(config.body) },
+    config: { ...config, body: bodyOf(config.body) },
   };
+}
+
+/** The body of a PATCH. A new name goes with the source, which the old one may have stood for. */
+export function changesOf(before: Values, values: Values, source?: Source): Partial<Spec> {
+  const changes = mergePatch(specOf(before, source), specOf(values, source), /^(parameters|config\.body)$/);
+  const { builtin, tool_name } = values.config;
+  return changes.name ? { ...changes, config: { builtin, tool_name, ...changes.config } } : changes;
 }
 
 /** Text that is no JSON object or array, such as a form or `{"n": {{n}}}`, is a template for the server to fill. */
 function bodyOf(text: string): unknown {
-  try {
-    const value: unknown = JSON.parse(text);
-    return typeof value === "object" && value !== null ? value : text;
-  } catch {
-    return text.trim() ? text : undefined;
-  }
+  if (!text.trim()) return undefined;
+  return /^\s*[[{]/.test(text) ? parseOrText(text) : text;
 }

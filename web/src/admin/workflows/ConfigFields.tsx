@@ -1,4 +1,5 @@
 import { Link } from "wouter";
+import { plainText } from "../../client/json";
 import { NumberField, TextField, type Bound } from "../../ui/fields";
 import { Columns } from "../../ui/Page";
 import { MultiSelectField, SelectField } from "../../ui/Select";
@@ -7,7 +8,6 @@ import { ConditionsField } from "./ConditionsField";
 import type { Draft } from "./draft";
 import styles from "./editor.module.css";
 import { configure, type Node } from "./graph";
-import { asText } from "./json";
 import type { Schema } from "./nodeTypes";
 import { fieldName } from "./problems";
 import { useResources } from "./resources";
@@ -82,7 +82,7 @@ function ConfigField({ name, node, schema, edit }: ConfigProps & { name: string 
     return <ValuesField key={tool?.id} {...field} schema={tool?.parameters ?? undefined} />;
   }
   if (types.includes("number") || types.includes("integer")) {
-    return <NumberField {...(field as Bound<number, unknown>)} placeholder={asText(schema.default)} />;
+    return <NumberField {...(field as Bound<number, unknown>)} placeholder={plainText(schema.default)} />;
   }
   if (types.includes("string") && !schema["x-template"]) return <TextField {...(field as Bound<string>)} code />;
   return <ValueField {...field} rows={name === "prompt" ? 5 : 3} json={!schema["x-template"]} />;

@@ -5,7 +5,9 @@ import { api } from "../../api/client";
 import { useAction } from "../../api/queries";
 import { ApprovalCard } from "../../chat/ApprovalCard";
 import { fromFrame } from "../../client/approval";
+import { isObject, plainText } from "../../client/json";
 import type { ApprovalData } from "../../client/wire";
+import { useSession } from "../../shell/session";
 import { explain } from "../../text";
 import { Alert } from "../../ui/Alert";
 import { Button } from "../../ui/Button";
@@ -15,7 +17,6 @@ import { toast } from "../../ui/toast";
 import styles from "./editor.module.css";
 import { isActive, type Execution, type NodeRun } from "./execution";
 import { findNode, type Graph } from "./graph";
-import { asText, isObject } from "./json";
 import { SidePanel } from "./SidePanel";
 import { RunMark, StatusBadge, TypeIcon } from "./Status";
 import { t } from "./text";
@@ -119,14 +120,14 @@ function Values({ title, values }: { title: string; values: unknown }) {
     <div className={styles.values} role="group" aria-label={title}>
       <header>
         <h3>{title}</h3>
-        {entries.length > 0 ? <CopyButton text={asText(values)} /> : t.none}
+        {entries.length > 0 ? <CopyButton text={plainText(values)} /> : t.none}
       </header>
       {entries.length > 0 && (
         <dl tabIndex={0}>
           {entries.map(([name, value]) => (
             <div key={name}>
               <dt>{name}</dt>
-              <dd>{asText(value)}</dd>
+              <dd>{plainText(value)}</dd>
             </div>
           ))}
         </dl>
@@ -138,6 +139,7 @@ function Values({ title, values }: { title: string; values: unknown }) {
 /** What an execution, or one of its nodes, is waiting for a person to decide. */
 export function Approvals({ execution, node }: { execution: Execution; node?: string }) {
   const queries = useQueryClient();
+  const { channel } = useSession();
   const { workflow_id, execution_id } = execution;
   if (!isActive(execution.status)) return null;
 
@@ -145,7 +147,7 @@ export function Approvals({ execution, node }: { execution: Execution; node?: st
     try {
       await api.POST("/workflows/{workflow_id}/executions/{execution_id}/actions/approve", {
         params: { path: { workflow_id, execution_id } },
-        body: { approval_id, allow, answers, channel: "web" },
+        body: { approval_id, allow, answers, channel },
       });
       return true;
     } catch (error) {

@@ -1,6 +1,8 @@
 import { useQuery } from "@tanstack/react-query";
 import { useState } from "react";
-import { api } from "../../api/client";
+import { api, exactData } from "../../api/client";
+import { isObject, plainText } from "../../client/json";
+import { useSession } from "../../shell/session";
 import { Alert } from "../../ui/Alert";
 import { Button } from "../../ui/Button";
 import { Dialog } from "../../ui/Dialog";
@@ -10,7 +12,6 @@ import { Loaded } from "../../ui/Loaded";
 import { SelectField } from "../../ui/Select";
 import type { Execution } from "./execution";
 import type { Graph } from "./graph";
-import { asText, exactData, isObject } from "./json";
 import { inputsOf, type Input } from "./references";
 import { t } from "./text";
 import { inWorkflow, useVerdict, versionQuery, type Workflow } from "./workflow";
@@ -59,6 +60,7 @@ export function RunDialog({ draft: offered, ...props }: RunDialogProps) {
 type RunFormProps = Omit<RunDialogProps, "draft"> & { graph: Graph; publish?: () => Promise<boolean> };
 
 function RunForm({ workflow, graph, publish, inputs, onInputs, onStarted, onClose }: RunFormProps) {
+  const { channel } = useSession();
   const verdict = useVerdict(graph);
   const [json, setJson] = useState(false);
   const fields = inputsOf(graph, verdict.data?.input_fields ?? []);
@@ -70,7 +72,7 @@ function RunForm({ workflow, graph, publish, inputs, onInputs, onStarted, onClos
 
   async function run() {
     if (!publish || (await publish())) {
-      const body = { inputs: values, wait: false, channel: "web" };
+      const body = { inputs: values, wait: false, channel };
       const call = api.POST("/workflows/{workflow_id}/actions/execute", {
         ...inWorkflow(workflow.id),
         body,
@@ -130,7 +132,7 @@ function InputField({
     label: input.name,
     hint: input.description || (!input.type && t.untyped),
   };
-  if (isText(input.type)) return <TextField {...field} value={asText(field.value)} rows={2} autoFocus={first} />;
+  if (isText(input.type)) return <TextField {...field} value={plainText(field.value)} rows={2} autoFocus={first} />;
   if (input.type === "number") return <NumberField {...(field as Bound<number, unknown>)} autoFocus={first} />;
   return input.type === "boolean" ? <SwitchField {...(field as Bound<boolean>)} /> : <JsonField {...field} rows={3} />;
 }

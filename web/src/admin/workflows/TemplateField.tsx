@@ -2,13 +2,13 @@ import { Field as Base } from "@base-ui/react/field";
 import { Braces, Variable } from "lucide-react";
 import { createContext, use, useRef, useState, type ReactNode } from "react";
 import { flushSync } from "react-dom";
+import { parseOrText, plainText } from "../../client/json";
 import { IconButton } from "../../ui/Button";
 import type { Bound } from "../../ui/fields";
 import { Field } from "../../ui/Form";
 import form from "../../ui/form.module.css";
 import { Menu, MenuItem } from "../../ui/Menu";
 import styles from "./editor.module.css";
-import { asText, parseOrText } from "./json";
 import { iconOf, nodeName } from "./nodeTypes";
 import { inTemplate, type Reference } from "./references";
 import { t } from "./text";
@@ -91,7 +91,7 @@ export function ValueField({
   json,
   ...field
 }: Omit<TemplateFieldProps, "value" | "onChange"> & Bound<unknown> & { json?: boolean }) {
-  const [text, setText] = useState(() => asText(value));
+  const [text, setText] = useState(() => plainText(value));
   const [parses] = useState(json || (value !== undefined && typeof value !== "string"));
   return (
     <TemplateField

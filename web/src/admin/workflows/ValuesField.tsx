@@ -1,10 +1,10 @@
 import { Plus, X } from "lucide-react";
 import { useState } from "react";
+import { isObject } from "../../client/json";
 import { Button, IconButton } from "../../ui/Button";
 import type { Bound } from "../../ui/fields";
 import form from "../../ui/form.module.css";
 import styles from "./editor.module.css";
-import { isObject } from "./json";
 import type { Schema } from "./nodeTypes";
 import { ValueField } from "./TemplateField";
 import { t } from "./text";

@@ -2,6 +2,7 @@ import { Copy } from "lucide-react";
 import { useState } from "react";
 import { useLocation } from "wouter";
 import { api, data } from "../../api/client";
+import { mergePatch } from "../../api/mergePatch";
 import { Dialog } from "../../ui/Dialog";
 import { TextField } from "../../ui/fields";
 import { Form } from "../../ui/Form";
@@ -23,8 +24,10 @@ export function WorkflowMenu({ workflow, onDeleted }: { workflow: Workflow; onDe
     shelf.put(workflow.id, "");
     navigate(WORKFLOWS_PATH, { replace: true });
   }
-  const rename = (body: Details) =>
-    api.PATCH("/workflows/{workflow_id}", { ...inWorkflow(workflow.id), body }).then(close);
+  async function rename(details: Details, before: Details) {
+    await api.PATCH("/workflows/{workflow_id}", { ...inWorkflow(workflow.id), body: mergePatch(before, details) });
+    close();
+  }
   return (
     <>
       <ItemMenu
@@ -74,15 +77,16 @@ interface DetailsDialogProps {
   title: string;
   submit: string;
   initial: Details;
-  onSubmit: (details: Details) => Promise<void>;
+  onSubmit: (details: Details, before: Details) => Promise<void>;
   onClose: () => void;
 }
 
 function DetailsDialog({ title, submit, initial: { name, description }, onSubmit, onClose }: DetailsDialogProps) {
-  const { values, bind } = useFields<Details>({ name, description });
+  const [before] = useState<Details>({ name, description });
+  const { values, bind } = useFields(before);
   return (
     <Dialog title={title} onClose={onClose}>
-      <Form onSubmit={() => onSubmit(values)} submit={submit} onCancel={onClose}>
+      <Form onSubmit={() => onSubmit(values, before)} submit={submit} onCancel={onClose}>
         <TextField {...bind("name")} label={t.name} required autoFocus />
         <TextField {...bind("description")} label={t.description} rows={2} />
       </Form>

@@ -1,7 +1,7 @@
+import { parseExactly } from "../../client/json";
 import type { Shelf } from "../../client/shelf";
 import { Store } from "../../client/store";
 import { complete, type Graph } from "./graph";
-import { parseExactly } from "./json";
 import { positioned } from "./layout";
 
 const MAX_UNDO = 100;

@@ -2,7 +2,7 @@ import type { Schemas } from "../../api/client";
 
 export type Execution = Schemas["ProtocolExecution"];
 export type NodeRun = Schemas["ProtocolNodeExecution"];
-export type Approval = Schemas["ProtocolExecutionApproval"];
+type Approval = Schemas["ProtocolExecutionApproval"];
 export type Status = Execution["status"] | NodeRun["status"];
 
 /** A frame about an execution. See docs/workflows.md. */

@@ -1,5 +1,6 @@
+import { useAgents } from "../../chat/agents";
 import type { Option } from "../../ui/Menu";
-import { named, useAgents, useBases, useModelOptions, useTools } from "../shared/choices";
+import { named, useBases, useModelOptions, useTools } from "../shared/choices";
 
 export type Resource = Option<string>;
 
@@ -7,7 +8,7 @@ export type Resource = Option<string>;
 export function useResources(): Partial<Record<string, Resource[]>> {
   return {
     model: useModelOptions("chat"),
-    agent: named(useAgents().data),
+    agent: named(useAgents()),
     knowledge_base: named(useBases().data),
     tool: named(useTools().data),
   };

@@ -1,7 +1,6 @@
 import { useEffect, useState } from "react";
 import { toast } from "../../ui/toast";
-import { useLeaveWarning } from "../../ui/useLeaveWarning";
-import { useField } from "../../ui/useStore";
+import { warnOnLeave } from "../../ui/warnOnLeave";
 import { Draft } from "./draft";
 import { t } from "./text";
 import { useShelf } from "./useShelf";
@@ -12,7 +11,7 @@ export function useDraft(workflow: Workflow): Draft {
   const shelf = useShelf();
   const [draft] = useState(() => new Draft(shelf, workflow.id, workflow.graph));
   useEffect(() => draft.follow(workflow.graph), [draft, workflow.graph]);
-  useLeaveWarning(useField(draft, "dirty"));
+  useEffect(() => warnOnLeave(() => draft.state.dirty), [draft]);
   useEffect(
     () => () => {
       draft.keep();

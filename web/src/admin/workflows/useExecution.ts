@@ -1,10 +1,9 @@
 import { skipToken, useQuery, useQueryClient } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
-import { api } from "../../api/client";
+import { api, exactData } from "../../api/client";
 import { useFrames, useSession } from "../../shell/session";
 import { useField } from "../../ui/useStore";
 import { apply, isActive, type Execution, type ExecutionFrame } from "./execution";
-import { exactData } from "./json";
 
 /** Follows an execution, wherever and whenever it began. */
 export function useExecution(workflow_id: string, id: string | undefined) {

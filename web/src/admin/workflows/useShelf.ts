@@ -3,6 +3,5 @@ import { useSession } from "../../shell/session";
 
 /** Returns where this user's unsaved graphs are kept, by the id of their workflow. */
 export function useShelf(): Shelf {
-  const { tenant, openId } = useSession();
-  return new Shelf(localStorage, `larkpal.graph.${JSON.stringify([tenant, openId])}.`);
+  return new Shelf(localStorage, `larkpal.graph.${useSession().user}.`);
 }

@@ -1,8 +1,7 @@
 import { keepPreviousData, queryOptions, useQuery } from "@tanstack/react-query";
 import { useEffect, useMemo, useState } from "react";
-import { api, data, type Schemas } from "../../api/client";
+import { api, data, exactData, type Schemas } from "../../api/client";
 import { complete, type Graph } from "./graph";
-import { exactData } from "./json";
 import { positioned } from "./layout";
 
 export type Workflow = Schemas["Workflow"];
