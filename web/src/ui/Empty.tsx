@@ -14,7 +14,7 @@ interface EmptyProps {
 export function Empty({ icon: Icon, title, hint, children }: EmptyProps) {
   return (
     <div className={styles.empty}>
-      <Icon />
+      <Icon className="emblem" />
       <h3>{title}</h3>
       {hint && <p>{hint}</p>}
       {children && <footer>{children}</footer>}
