@@ -93,7 +93,7 @@ func (b *Budget) Guard(server *http.Server) {
 		return context.WithValue(ctx, connKey{}, conn)
 	}
 	server.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		v := &visit{ResponseWriter: w, claim: Claim{budget: b}, conn: r.Context().Value(connKey{}).(net.Conn)}
+		v := &visit{ResponseWriter: w, claim: Claim{budget: b}, conn: Conn(r.Context())}
 		defer v.end(r.Context())
 		next.ServeHTTP(v, r.WithContext(context.WithValue(r.Context(), visitKey{}, v)))
 	})

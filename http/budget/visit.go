@@ -23,6 +23,12 @@ func visitOf(ctx context.Context) *visit {
 	return v
 }
 
+// Conn returns a request's connection.
+func Conn(ctx context.Context) net.Conn {
+	conn, _ := ctx.Value(connKey{}).(net.Conn)
+	return conn
+}
+
 // Identify says whose request this is, and refuses it if they have too many under way.
 func Identify(ctx context.Context, user protocol.User) error {
 	v := visitOf(ctx)

@@ -1,9 +1,13 @@
 // Package sse sends a subscription to a client as Server-Sent Events.
+//
+// While a client keeps up, publishers write to its connection themselves. Its
+// handler wakes only for heartbeats, and for what cannot be done without waiting.
 package sse
 
 import (
 	"context"
 	"errors"
+	"io"
 	"log/slog"
 	"net/http"
 	"os"
@@ -54,25 +58,44 @@ type Stream struct {
 	*hub.Subscription
 	server *Server
 	woken  hub.Bell
+
+	mu   sync.Mutex
+	lent *shortcut // set while the handler waits and has nothing unsent
+	left leftover
 }
 
 // Open subscribes, as [hub.Hub.Subscribe] does. Nothing is sent before Serve, so
 // the request can still be refused.
 func (s *Server) Open(ctx context.Context, user protocol.User, channel string) (*Stream, error) {
-	woken := hub.NewBell()
-	sub, err := s.cfg.Hub.Subscribe(ctx, user, channel, woken)
+	st := &Stream{server: s, woken: hub.NewBell()}
+	sub, err := s.cfg.Hub.Subscribe(ctx, user, channel, st)
 	if err != nil {
 		return nil, err
 	}
-	return &Stream{sub, s, woken}, nil
+	st.Subscription = sub
+	return st, nil
 }
 
-// View is how a stream shows events.
-type View struct {
-	Dialect protocol.Dialect
-	Hide    []protocol.Kind
-	// OneRun ends the stream with the first end of a run.
-	OneRun bool
+// Wake implements [hub.Waker]. It sends what it can itself, if the handler is waiting.
+func (st *Stream) Wake() {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	needed := true
+	if st.lent != nil {
+		st.left, needed = st.lent.send(st.Subscription)
+	}
+	if needed {
+		st.lent = nil
+		st.woken.Wake()
+	}
+}
+
+// lend gives publishers the subscription and the connection, or with nil takes them back.
+func (st *Stream) lend(to *shortcut) (left leftover) {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	left, st.left, st.lent = st.left, leftover{}, to
+	return left
 }
 
 // Serve answers the request with the stream, until ctx ends or the client goes.
@@ -87,7 +110,8 @@ func (st *Stream) Serve(ctx context.Context, w http.ResponseWriter, r *http.Requ
 	w.Header().Set("Connection", "keep-alive")
 	w.Header().Set("X-Accel-Buffering", "no")
 	out := &writer{w: w, control: http.NewResponseController(w), patience: s.cfg.PingInterval}
-	err := st.relay(ctx, out, view, locale.Preferred(r.Header.Get("Accept-Language")))
+	render := renderer{view, locale.Preferred(r.Header.Get("Accept-Language"))}
+	err := st.relay(ctx, out, render, newShortcut(r, render))
 	switch {
 	case errors.Is(out.err, os.ErrDeadlineExceeded):
 		s.metrics.Stalled.Inc()
@@ -96,23 +120,15 @@ func (st *Stream) Serve(ctx context.Context, w http.ResponseWriter, r *http.Requ
 	}
 }
 
-func (st *Stream) relay(ctx context.Context, out *writer, view View, language locale.Language) error {
+func (st *Stream) relay(ctx context.Context, out *writer, render renderer, short *shortcut) error {
 	ticker := time.NewTicker(out.patience / 2)
 	defer ticker.Stop()
 	var entries []*hub.Entry
 	closing := false
 	for out.write(heartbeat); out.err == nil && ctx.Err() == nil; clear(entries) {
 		var err error
-		if entries, err = st.Read(ctx, entries[:0]); err != nil {
+		if entries, err = st.Read(ctx, entries[:0]); err != nil || render.each(entries, out.write) {
 			return err
-		}
-		for _, e := range entries {
-			if !slices.Contains(view.Hide, e.Event.Kind) {
-				out.write(encode(e, view.Dialect, language))
-			}
-			if view.OneRun && e.Event.Kind == protocol.KindEnd {
-				return nil
-			}
 		}
 		if len(entries) > 0 {
 			continue
@@ -120,26 +136,28 @@ func (st *Stream) relay(ctx context.Context, out *writer, view View, language lo
 		if out.flush(); closing || out.err != nil {
 			return nil
 		}
+		st.lend(short)
+		beat := false
 		select {
 		case <-st.woken:
 		case <-ticker.C:
-			out.write(heartbeat)
+			beat = true
 		case <-st.server.closing:
 			closing = true
 		case <-ctx.Done():
 		}
+		left := st.lend(nil)
+		if len(left.unsent) > 0 { // whatever else has happened, or the body would be cut inside a chunk
+			out.writeTo(short.conn, left.unsent)
+		}
+		if left.over {
+			return nil
+		}
+		if beat {
+			out.write(heartbeat)
+		}
 	}
 	return nil
-}
-
-// encode returns the bytes that all subscribers share, unless they would be an error in another language.
-func encode(e *hub.Entry, dialect protocol.Dialect, language locale.Language) []byte {
-	if e.Event.Kind != protocol.KindError || language == locale.English {
-		return e.Encoded(dialect)
-	}
-	event, outcome, failure := *e.Event, *e.Event.Outcome, *e.Event.Outcome.Error
-	event.Outcome, outcome.Error, failure.Message = &outcome, &failure, language.Explain(&failure)
-	return dialect.Encode(&event, e.Cursor())
 }
 
 // writer gives each write a deadline, and keeps the first error.
@@ -150,13 +168,15 @@ type writer struct {
 	err      error
 }
 
-func (o *writer) write(data []byte) {
+func (o *writer) write(data []byte) { o.writeTo(o.w, data) }
+
+func (o *writer) writeTo(w io.Writer, data []byte) {
 	for chunk := range slices.Chunk(data, writeChunk) {
 		if o.err == nil {
 			o.err = o.control.SetWriteDeadline(time.Now().Add(o.patience))
 		}
 		if o.err == nil {
-			_, o.err = o.w.Write(chunk)
+			_, o.err = w.Write(chunk)
 		}
 	}
 }

@@ -45,7 +45,8 @@ type socket struct {
 	helpers sync.WaitGroup // the pump and the closer; added to under mu, and never once ended is set
 
 	mu       sync.Mutex
-	kernel   kernelWriter
+	fd       int32 // the connection's, while hasFD
+	hasFD    bool
 	clock    *time.Timer
 	nextPing time.Duration // since opened
 	queue    []byte        // for the pump to write

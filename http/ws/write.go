@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/larkpal/larkpal/http/kernel"
 	"github.com/larkpal/larkpal/hub"
 	"github.com/larkpal/larkpal/protocol"
 )
@@ -67,7 +68,10 @@ func appendFrame(frames, payload []byte) []byte {
 }
 
 func (so *socket) attach(conn net.Conn) {
-	so.Conn, so.kernel = conn, newKernelWriter(conn)
+	so.Conn = conn
+	if raw := kernel.Descriptor(conn); raw != nil {
+		_ = raw.Control(func(fd uintptr) { so.fd, so.hasFD = int32(fd), true }) // without one, the pump writes
+	}
 	so.setSendBuffer(sendBuffer)
 }
 
@@ -79,7 +83,7 @@ func (so *socket) Close() error {
 }
 
 func (so *socket) cutLocked() error {
-	so.kernel = kernelWriter{}
+	so.hasFD = false
 	return so.Conn.Close()
 }
 
@@ -105,8 +109,8 @@ func (so *socket) Wake() {
 
 // writeLocked writes what the kernel takes at once, and leaves the rest to the pump.
 func (so *socket) writeLocked(frames []byte) {
-	if !so.pumping {
-		frames = frames[so.kernel.write(frames):]
+	if !so.pumping && so.hasFD {
+		frames = frames[kernel.Send(uintptr(so.fd), frames):]
 	}
 	so.queue = append(so.queue, frames...)
 	if !so.pumping && !so.ended && (len(so.queue) > 0 || so.unread) {
