@@ -33,3 +33,12 @@ func (c Chore) Repeat(ctx context.Context, log *slog.Logger) {
 		}
 	}
 }
+
+// Sleep waits for d, or less if ctx ends, and reports whether ctx is still going.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}

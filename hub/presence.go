@@ -64,9 +64,7 @@ func (h *Hub) syncPresence() {
 		case <-h.ctx.Done():
 			return
 		}
-		select {
-		case <-time.After(presenceDelay):
-		case <-h.ctx.Done():
+		if !Sleep(h.ctx, presenceDelay) {
 			return
 		}
 		h.presence.mu.Lock()

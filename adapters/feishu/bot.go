@@ -147,12 +147,3 @@ func (b *Bot) voice(theirs locale.Language) card.Voice {
 
 // backoff is the pause after some failures in a row: from one second to about half a minute.
 func (b *Bot) backoff(failures int) time.Duration { return b.cfg.Timing.Second << min(failures, 5) }
-
-// sleep reports whether ctx outlasted the time.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
-}

@@ -12,6 +12,7 @@ import (
 	"github.com/larkpal/larkpal/adapters/feishu/card"
 	"github.com/larkpal/larkpal/adapters/feishu/ledger"
 	"github.com/larkpal/larkpal/adapters/feishu/rest"
+	"github.com/larkpal/larkpal/hub"
 	"github.com/larkpal/larkpal/hub/locale"
 	"github.com/larkpal/larkpal/hub/run"
 	"github.com/larkpal/larkpal/protocol"
@@ -53,7 +54,7 @@ func (b *Bot) read(ctx context.Context, l ledger.Letter) {
 		err = b.cfg.Store.CloseLetter(ctx, l.ID, reply)
 	}
 	if err != nil {
-		sleep(ctx, b.cfg.Timing.Second) // it is next in line again
+		hub.Sleep(ctx, b.cfg.Timing.Second) // it is next in line again
 	}
 }
 

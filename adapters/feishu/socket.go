@@ -11,6 +11,7 @@ import (
 	"github.com/larksuite/oapi-sdk-go/v3/ws"
 
 	"github.com/larkpal/larkpal/adapters/feishu/rest"
+	"github.com/larkpal/larkpal/hub"
 )
 
 // listen keeps a long connection until ctx ends. The SDK reconnects, at the pace
@@ -36,7 +37,7 @@ func (b *Bot) listen(ctx context.Context) {
 			)
 		}
 		_ = client.Start(ctx) // its error has been logged
-		if !sleep(ctx, b.backoff(failures)) {
+		if !hub.Sleep(ctx, b.backoff(failures)) {
 			return
 		}
 	}

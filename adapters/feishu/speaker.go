@@ -100,7 +100,7 @@ func (t *term) extend(by time.Duration) bool { return t.deadline.Reset(by) && t.
 // end gives the writers a grace period, and then stops and awaits everything.
 func (t *term) end(grace time.Duration) {
 	const step = 20 * time.Millisecond
-	for grace > 0 && len(t.writers.jobs()) > 0 && sleep(t.ctx, step) {
+	for grace > 0 && len(t.writers.jobs()) > 0 && hub.Sleep(t.ctx, step) {
 		grace -= step
 	}
 	t.deadline.Stop()

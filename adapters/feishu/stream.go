@@ -7,6 +7,7 @@ import (
 
 	"github.com/larkpal/larkpal/adapters/feishu/card"
 	"github.com/larkpal/larkpal/adapters/feishu/rest"
+	"github.com/larkpal/larkpal/hub"
 	"github.com/larkpal/larkpal/protocol"
 )
 
@@ -43,7 +44,7 @@ func (w *writer) onCard(ctx context.Context, operation func(sequence int) error)
 			return err
 		}
 	}
-	sleep(ctx, time.Until(s.touched.Add(w.cfg.Timing.Second/operationsPerSecond)))
+	hub.Sleep(ctx, time.Until(s.touched.Add(w.cfg.Timing.Second/operationsPerSecond)))
 	err := operation(s.sequence)
 	switch s.touched = time.Now(); {
 	case err == nil:

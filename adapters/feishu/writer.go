@@ -9,6 +9,7 @@ import (
 	"github.com/larkpal/larkpal/adapters/feishu/card"
 	"github.com/larkpal/larkpal/adapters/feishu/ledger"
 	"github.com/larkpal/larkpal/adapters/feishu/rest"
+	"github.com/larkpal/larkpal/hub"
 	"github.com/larkpal/larkpal/hub/run"
 	"github.com/larkpal/larkpal/protocol"
 )
@@ -45,7 +46,7 @@ func (b *Bot) deliver(ctx context.Context, id string) {
 		if w.failures == 0 {
 			b.cfg.Log.WarnContext(ctx, "a delivery to Feishu will be tried again", "delivery", id, "error", err)
 		}
-		sleep(ctx, w.pauseAfter(err))
+		hub.Sleep(ctx, w.pauseAfter(err))
 	}
 	d.Closed = true
 	_ = w.save(ctx) // or else the next writer finds nothing left to do

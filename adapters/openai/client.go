@@ -17,6 +17,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/larkpal/larkpal/hub"
 	"github.com/larkpal/larkpal/hub/agent"
 	"github.com/larkpal/larkpal/hub/model"
 	"github.com/larkpal/larkpal/protocol"
@@ -198,9 +199,7 @@ func (c *Client) retrying(ctx context.Context, attempt func() *failure) error {
 		if f.retryAfter != nil {
 			wait = *f.retryAfter
 		}
-		select {
-		case <-time.After(wait + rand.N(wait/4+1)):
-		case <-ctx.Done():
+		if !hub.Sleep(ctx, wait+rand.N(wait/4+1)) {
 			return ctx.Err()
 		}
 	}

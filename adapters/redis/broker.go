@@ -136,14 +136,6 @@ func (b *Broker) refused(err error) {
 	b.refusals.Do(func() { b.log.Warn("Redis refused a command", "error", err) })
 }
 
-// pause waits out retryDelay, or less if the broker closes.
-func (b *Broker) pause() {
-	select {
-	case <-time.After(retryDelay):
-	case <-b.ctx.Done():
-	}
-}
-
 // libraryLog takes the remarks of go-redis, which has one for each failed dial.
 type libraryLog struct{ log *slog.Logger }
 

@@ -46,7 +46,7 @@ func (b *Broker) keepBeating() {
 		if b.setHealth(err); err == nil {
 			b.payOwed()
 		}
-		b.pause()
+		hub.Sleep(b.ctx, retryDelay)
 		if err != nil {
 			b.doubt()
 		}

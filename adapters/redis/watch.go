@@ -137,7 +137,7 @@ func (b *Broker) keepPlacing() {
 		ws.mu.Unlock()
 		if setback {
 			b.doubt()
-			b.pause()
+			hub.Sleep(b.ctx, retryDelay)
 		}
 		if b.health.down.Load() || b.place() != nil {
 			b.releaseUnplaced()

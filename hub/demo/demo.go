@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/larkpal/larkpal/hub"
 	"github.com/larkpal/larkpal/hub/run"
 	"github.com/larkpal/larkpal/protocol"
 )
@@ -83,11 +84,7 @@ func (p player) write(ctx context.Context, to func(delta string), text string, o
 
 // sleep reports whether ctx outlasted it.
 func (p player) sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(time.Duration(float64(d) / p.speed)):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
+	return hub.Sleep(ctx, time.Duration(float64(d)/p.speed))
 }
 
 // quote returns the start of a prompt as a Markdown code block that nothing in it can close.

@@ -203,9 +203,7 @@ func Patiently[T any](ctx context.Context, read func() (T, error)) (T, error) {
 		if !errors.Is(err, ErrStoreAway) {
 			return value, err
 		}
-		select {
-		case <-time.After(storeRetry):
-		case <-ctx.Done():
+		if !hub.Sleep(ctx, storeRetry) {
 			return value, err
 		}
 	}
@@ -233,9 +231,6 @@ func (m *Manager) finish(j *job, run *protocol.Run) (queued bool) {
 		case attempt == 0:
 			log.Warn("answer not stored yet", "error", err)
 		}
-		select {
-		case <-time.After(storeRetry):
-		case <-m.ctx.Done():
-		}
+		hub.Sleep(m.ctx, storeRetry)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/larkpal/larkpal/hub"
 	"github.com/larkpal/larkpal/hub/run"
 	"github.com/larkpal/larkpal/protocol"
 )
@@ -57,11 +58,7 @@ func (st *step) run(ctx context.Context) {
 		delay = time.Duration(*ms) * time.Millisecond
 	}
 	for ; err != nil && st.state.Attempt <= st.node.common.Retries && !errors.As(err, new(final)); delay = min(2*delay, maxRetryDelay) {
-		select {
-		case <-time.After(delay):
-		case <-ctx.Done():
-		}
-		if ctx.Err() != nil || st.change(protocol.KindNodeStart, st.node.attempt) != nil {
+		if !hub.Sleep(ctx, delay) || st.change(protocol.KindNodeStart, st.node.attempt) != nil {
 			break
 		}
 		o, err = st.attempt(ctx)

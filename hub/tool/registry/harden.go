@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/larkpal/larkpal/hub"
 	"github.com/larkpal/larkpal/hub/run"
 	"github.com/larkpal/larkpal/hub/tool"
 	"github.com/larkpal/larkpal/protocol"
@@ -31,9 +32,7 @@ func (r *Registry) harden(t tool.Tool, retries int) tool.Tool {
 			if try == retries || !tool.IsTransient(err) {
 				return run.BoundToolOutput(output), err
 			}
-			select {
-			case <-time.After(firstPause << try):
-			case <-ctx.Done():
+			if !hub.Sleep(ctx, firstPause<<try) {
 				return "", ctx.Err()
 			}
 		}
