@@ -15,6 +15,7 @@ import (
 	"github.com/larkpal/larkpal/adapters/redis"
 	"github.com/larkpal/larkpal/hub/agent"
 	"github.com/larkpal/larkpal/protocol"
+	"github.com/larkpal/larkpal/store"
 )
 
 const probeTimeout = 20 * time.Second
@@ -49,7 +50,9 @@ func (s *Server) examineBackends(ctx context.Context, cfg *Config, report func(F
 	}
 	var err error
 	s.store, err = cfg.openStore(ctx)
-	database.Fault = withFix(err, fix)
+	if database.Fault = err; !errors.Is(err, store.ErrNewerFormat) {
+		database.Fault = withFix(err, fix)
+	}
 	if report(database); err == nil {
 		s.onClose(s.store.Close)
 	}

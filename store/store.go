@@ -26,6 +26,9 @@ import (
 //go:embed migrations
 var migrations embed.FS
 
+// ErrNewerFormat refuses a database that a later release has migrated.
+var ErrNewerFormat = errors.New("use a newer LarkPal")
+
 // Store implements [run.Store], and the stores that the hub's other packages declare. It is
 // safe for concurrent use, and must be closed. A failure of the database is [run.ErrStoreAway].
 type Store struct {
@@ -81,7 +84,7 @@ func (s *Store) migrate(ctx context.Context) error {
 		return err
 	}
 	if stored > known {
-		return fmt.Errorf("the database has format %d, and this program knows only up to %d: use a newer LarkPal", stored, known)
+		return fmt.Errorf("the database has format %d, and this program knows only up to %d: %w", stored, known, ErrNewerFormat)
 	}
 	if _, err := provider.Up(ctx); err != nil {
 		return fmt.Errorf("migrate: %w", err)
