@@ -17,7 +17,7 @@ type nodeDeltas struct {
 func (s *Stream) NodeDelta(node, text string) {
 	var w wakeups
 	s.mu.Lock()
-	before := s.fold.Seq()
+	before := s.emitted
 	switch at := slices.IndexFunc(s.nodes, func(n nodeDeltas) bool { return n.node.ID == node }); {
 	case s.sealed:
 	case at < 0:
@@ -31,7 +31,7 @@ func (s *Stream) NodeDelta(node, text string) {
 			s.awaitTickLocked()
 		}
 	}
-	emitted := s.fold.Seq() != before
+	emitted := s.emitted != before
 	s.mu.Unlock()
 	if emitted {
 		s.hub.send(&w)

@@ -22,6 +22,7 @@ type Stream struct {
 
 	mu      sync.Mutex
 	fold    *protocol.Fold
+	emitted int // events; a delta that is only merged need not touch the fold
 	sealed  bool
 	unsaved []*protocol.Event
 
@@ -61,12 +62,12 @@ func (s *Stream) Delta(kind protocol.Kind, tool *protocol.ToolCall, text string)
 		s.mu.Unlock()
 		return
 	}
-	before := s.fold.Seq()
+	before, continued := s.emitted, kind == s.kind
 	if kind != s.kind || tool != s.tool {
 		s.cutLocked(&w)
 		s.kind, s.tool = kind, tool
 	}
-	if s.lane != nil && slices.Contains(s.started, kind) {
+	if s.lane != nil && (continued || slices.Contains(s.started, kind)) {
 		if s.merged = append(s.merged, text...); len(s.merged) >= maxMerged {
 			s.cutLocked(&w)
 		} else {
@@ -78,7 +79,7 @@ func (s *Stream) Delta(kind protocol.Kind, tool *protocol.ToolCall, text string)
 		}
 		s.emitLocked(&w, &protocol.Event{Kind: kind, Tool: tool, Text: text})
 	}
-	emitted := s.fold.Seq() != before
+	emitted := s.emitted != before
 	s.mu.Unlock()
 	if emitted {
 		s.hub.send(&w)
@@ -144,6 +145,7 @@ func (s *Stream) cutLocked(w *wakeups) {
 func (s *Stream) emitLocked(w *wakeups, e *protocol.Event) {
 	e.Conversation, e.Run, e.RequestID, e.Workflow, e.Seq = s.conversation, s.run, s.requestID, s.workflow, s.fold.Seq()+1
 	s.fold.Apply(e)
+	s.emitted++
 	s.unsaved = append(s.unsaved, e)
 	s.hub.append(w, s.user, e)
 }

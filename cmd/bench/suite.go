@@ -72,8 +72,14 @@ func oneNodeSuite(o options) []scenario {
 	idle.conversations, idle.readers, idle.measure = o.idle, 1, trial.measureMemory
 	idle.ratios = []ratio{compare(memoryResident, ours, peer, 0.4), compare(memoryResident, ours, peerTuned, 0)}
 
+	busy := shown
+	busy.name, busy.about, busy.rounds = "busy", "three times as many conversations", 3
+	busy.conversations *= 3
+	busy.servers, busy.ratios = []server{ours, peerTuned}, shown.ratios[1:]
+
 	sse := shown
 	sse.name, sse.about, sse.open = "sse", "SSE readers", client.openEvents
+	sse.rounds = 3
 
 	watchers := shown
 	watchers.name, watchers.about = "watchers", "one conversation, many WebSockets"
@@ -83,7 +89,7 @@ func oneNodeSuite(o options) []scenario {
 	model.name, model.about = "model", "from an HTTP model server to WebSockets"
 	model.topology = topology{model: true}
 
-	return []scenario{sockets, idle, sse, watchers, model}
+	return []scenario{sockets, idle, busy, sse, watchers, model}
 }
 
 func clusterSuite(o options) []scenario {
