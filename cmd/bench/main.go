@@ -89,7 +89,7 @@ func parseOptions(args []string) (options, error) {
 	flags.SortFlags = false
 	flags.StringSliceVar(&o.scenarios, "scenarios", nil, "run only these; one-node: sockets, idle, busy, sse, watchers, model; cluster: sockets, idle-node; capacity: one-node, cluster; interfaces: parts of rows' names; abuse: rows' names")
 	flags.StringSliceVar(&o.servers, "servers", nil, "run only these: larkpal, larkpal-0ms, centrifuge, centrifuge-tuned")
-	flags.IntVar(&o.rounds, "rounds", 0, "rounds of each scenario (default 5 for gated speed, otherwise 3 or 1)")
+	flags.IntVar(&o.rounds, "rounds", 0, "rounds of each scenario (by default from 1 to 9, the most for those with targets)")
 	flags.DurationVar(&o.warmup, "warmup", time.Second, "time under load before the window opens")
 	flags.DurationVar(&o.duration, "duration", 4*time.Second, "length of the window")
 	flags.DurationVar(&o.length, "length", 15*time.Minute, "length of the soak")

@@ -58,7 +58,7 @@ func oneNodeSuite(o options) []scenario {
 	shown := o.streaming()
 
 	sockets := shown
-	sockets.name, sockets.about, sockets.rounds = "sockets", "WebSocket readers", 5
+	sockets.name, sockets.about, sockets.rounds = "sockets", "WebSocket readers", 9
 	sockets.servers = []server{ours, peer, oursUnmerged, peerTuned}
 	sockets.ratios = []ratio{
 		compare(cpuTotal, ours, peer, 0.5),
