@@ -20,7 +20,8 @@ const (
 // at a time so that it holds little.
 //
 // A reader may be cut off after any entry. So every entry but the last carries
-// the cursor that the reader came with, which would start this catch-up again.
+// the cursor that the reader came with, less what has been taken back. That would
+// start this catch-up again.
 type catchUp struct {
 	topic    *topic
 	scope    filter
@@ -202,6 +203,10 @@ func (c *catchUp) tell(ctx context.Context, run *protocol.Run) []*Entry {
 	}
 	if n := len(events); n > 0 && endsRun(events[n-1]) {
 		events = append(events[:n-1], unfold(events[n-1])...)
+	}
+	if !run.Status.Ended() {
+		// The reader may have had its end from a node that was further on. Its cursor must no longer say so.
+		c.from.since, c.from.follows = min(c.from.since, c.to.since), 0
 	}
 	entries := make([]*Entry, len(events))
 	for i, e := range events {

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -173,7 +174,7 @@ func (r *reader) apply(e *protocol.Event) {
 	switch {
 	case e.Run == "" || e.Kind == protocol.KindError:
 	case e.State != nil:
-		if fold != nil && r.hop == 0 && e.Kind != protocol.KindPrompt && (fold.Status().Ended() || e.Seq <= fold.Seq()) {
+		if fold != nil && r.hop == 0 && e.Kind != protocol.KindPrompt && (fold.Status().Ended() || e.State.Seq <= fold.Seq()) {
 			r.faults = append(r.faults, fmt.Sprintf("%s went back to %d", e.Run, e.Seq))
 		}
 		if fold != nil && e.Kind == protocol.KindStart && fold.Status() != protocol.StatusQueued {
@@ -340,6 +341,75 @@ func TestReaderThatMovesToALaggingNodeIsToldToStartAgain(t *testing.T) {
 				if e.Event.Kind == protocol.KindSnapshot {
 					reset[e.Event.Run] = true
 				}
+			}
+		}
+	}
+}
+
+// A lagging node takes a reader back before ends that its cursor vouches for. However little of that the
+// reader has had when it is cut off, the next node must tell it those ends again.
+func TestReaderThatIsCutOffWhileTakenBackLosesNothing(t *testing.T) {
+	t.Parallel()
+	ctx := t.Context()
+	nodes, db := startNodes(t, &dice{r: rand.New(rand.NewPCG(0, 0))}, 100, true)
+	subscribe := func(n node) *hub.Subscription {
+		sub, err := n.Subscribe(ctx, alice, "", hub.NewBell())
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(sub.Close)
+		return sub
+	}
+	// readAll follows from a cursor until there is nothing more.
+	readAll := func(sub *hub.Subscription, scope hub.Scope, cursor string) (all []*hub.Entry) {
+		err := sub.Follow(scope, cursor)
+		for had := -1; err == nil && len(all) > had; {
+			had = len(all)
+			all, err = sub.Read(ctx, all)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		return all
+	}
+	first, lagging := subscribe(nodes[0]), subscribe(nodes[1])
+	beginning := first.Now()
+
+	var scope hub.Scope
+	var stored []*protocol.Run
+	var history []*hub.Entry
+	for range 3 {
+		prompt := protocol.Prompt{Text: "count", Options: protocol.Options{MaxTurns: 2}}
+		receipt, err := nodes[0].runs.Submit(ctx, run.Submission{User: alice, Conversation: scope.Conversation, Prompt: prompt})
+		if err != nil {
+			t.Fatal(err)
+		}
+		scope.Conversation, stored = receipt.Run.Conversation, append(stored, receipt.Run)
+		// One at a time, or another node might take up one that is queued.
+		for n := -1; n < 0 || history[n].Event.Kind != protocol.KindEnd || history[n].Event.Run != receipt.Run.ID; n = len(history) - 1 {
+			time.Sleep(10 * time.Millisecond)
+			sub := subscribe(nodes[0])
+			history = readAll(sub, scope, beginning)
+			sub.Close()
+		}
+	}
+
+	takenBack := readAll(lagging, scope, history[len(history)-1].Cursor())
+	if len(takenBack) < len(stored) {
+		t.Fatalf("the lagging node told %d entries, want one for each run", len(takenBack))
+	}
+	for cut, last := range takenBack {
+		r := &reader{scope: scope, hop: 1, runs: map[string]*protocol.Fold{}}
+		for _, e := range slices.Concat(history, takenBack[:cut+1], readAll(subscribe(nodes[0]), scope, last.Cursor())) {
+			r.apply(e.Event)
+		}
+		for _, sent := range stored {
+			ended, err := db.Run(ctx, alice, sent.ID)
+			if err == nil {
+				err = r.differs(ended)
+			}
+			if err != nil {
+				t.Errorf("cut off after %d entries: %v", cut+1, err)
 			}
 		}
 	}
