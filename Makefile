@@ -32,7 +32,9 @@ dist: web/dist/index.html
 	cd dist && shasum -a 256 *.tar.gz > SHA256SUMS
 
 # Tests that need a program which is missing are skipped, or with CI=true fail. The linter runs vet.
+# The libraries are compiled first: beside that, a test's node can stall for longer than its lease.
 test: build
+	go build -race ./...
 	go test -race -vet=off -parallel 4 -timeout 8m ./...
 	$(PLAIN) go test -vet=off -run PDF ./adapters/document
 	cd cmd/bench && go test -race -vet=off ./...
