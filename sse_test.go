@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -33,10 +34,10 @@ func TestEventStreamIsWellFormedInEachHTTPVersion(t *testing.T) {
 		must(t, err)
 		defer response.Body.Close()
 
-		// The long piece is more than the kernel takes at once.
-		pieces := []string{"一", "two", strings.Repeat("3", 6<<20), "四", ""}
+		// One piece is too long for a publisher, and those after it are more than the kernel takes.
+		pieces := slices.Concat([]string{"一", "two", strings.Repeat("3", 40<<10)}, slices.Repeat([]string{strings.Repeat("4", 30<<10)}, 200), []string{"五", ""})
 		for _, piece := range pieces {
-			time.Sleep(20 * time.Millisecond) // for the handler to be waiting, though it need not be
+			time.Sleep(2 * time.Millisecond) // for the handler to be waiting, though it need not be
 			model.say(t, piece)
 		}
 		body, err := io.ReadAll(response.Body)

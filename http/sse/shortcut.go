@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"slices"
 	"sync"
 	"syscall"
 
@@ -13,8 +14,8 @@ import (
 	"github.com/larkpal/larkpal/hub"
 )
 
-// maxPooled is the largest scratch buffer that is used again.
-const maxPooled = 128 << 10
+// maxShortcut bounds the events that a publisher copies. The handler sends larger ones from the bytes that readers share.
+const maxShortcut = 32 << 10
 
 // shortcut lets publishers write to a stream's connection, past net/http, while its
 // handler waits. HTTP/1 keeps no state between the pieces of a flushed body, so that is safe.
@@ -37,8 +38,9 @@ func newShortcut(r *http.Request, render renderer) *shortcut {
 
 // leftover is what a publisher could not finish.
 type leftover struct {
-	unsent []byte // framed, for the connection itself
-	over   bool   // the view has ended
+	large  []*hub.Entry // read, but not rendered
+	unsent []byte       // framed, for the connection itself
+	over   bool         // the view has ended
 }
 
 type scratch struct {
@@ -51,11 +53,19 @@ var scratches = sync.Pool{New: func() any { return new(scratch) }}
 // send writes what sub has, as far as the kernel takes it, and reports whether the handler is needed.
 func (c *shortcut) send(sub *hub.Subscription) (left leftover, needed bool) {
 	s := scratches.Get().(*scratch)
+	defer scratches.Put(s)
 	s.entries, needed = sub.Poll(s.entries[:0])
+	defer clear(s.entries)
+	size := 0
+	for _, e := range s.entries {
+		size += e.Event.Size()
+	}
+	if size > maxShortcut {
+		return leftover{large: slices.Clone(s.entries)}, true
+	}
+
 	s.events = s.events[:0]
 	left.over = c.render.each(s.entries, func(event []byte) { s.events = append(s.events, event...) })
-	clear(s.entries)
-
 	wire := s.events
 	if c.chunked && len(wire) > 0 { // an empty chunk would end the body
 		s.wire = append(append(fmt.Appendf(s.wire[:0], "%x\r\n", len(wire)), wire...), "\r\n"...)
@@ -63,8 +73,5 @@ func (c *shortcut) send(sub *hub.Subscription) (left leftover, needed bool) {
 	}
 	_ = c.raw.Control(func(fd uintptr) { wire = wire[kernel.Send(fd, wire):] }) // if it is closed, the handler finds out
 	left.unsent = bytes.Clone(wire)
-	if cap(s.events) <= maxPooled {
-		scratches.Put(s)
-	}
 	return left, needed || left.over || len(left.unsent) > 0
 }

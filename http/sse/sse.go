@@ -150,7 +150,7 @@ func (st *Stream) relay(ctx context.Context, out *writer, render renderer, short
 		if len(left.unsent) > 0 { // whatever else has happened, or the body would be cut inside a chunk
 			out.writeTo(short.conn, left.unsent)
 		}
-		if left.over {
+		if left.over || render.each(left.large, out.write) {
 			return nil
 		}
 		if beat {
