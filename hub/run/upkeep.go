@@ -108,7 +108,7 @@ type leaseKeeper struct {
 
 	// Only keep uses these.
 	reachedSince, reachedAt time.Time
-	strays                  map[string]bool // held at the last renewal, but not executing here
+	strays                  map[string]time.Time // since when each has been held, but not executing here
 }
 
 func (k *leaseKeeper) keep(ctx context.Context) error {
@@ -140,16 +140,16 @@ func (k *leaseKeeper) renew(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	strays := map[string]bool{}
+	strays, now := map[string]time.Time{}, time.Now()
 	for _, h := range held {
-		switch j := jobs[h.Run]; {
-		case j == nil && k.strays[h.Run]:
-			// Its claim was committed, but the reply never came.
+		switch j, since := jobs[h.Run], cmp.Or(k.strays[h.Run], now); {
+		case j == nil && now.Sub(since) > lease:
+			// Its claim was committed, but the reply never came. On a busy node it may only be late.
 			if err := k.store.Disown(ctx, k.claimant.Node, h.Run); err != nil {
 				return err
 			}
 		case j == nil:
-			strays[h.Run] = true
+			strays[h.Run] = since
 		case h.Cancelled:
 			j.cancel(errCancelled)
 		}
