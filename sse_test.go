@@ -42,7 +42,7 @@ func TestEventStreamIsWellFormedInEachHTTPVersion(t *testing.T) {
 		}
 		body, err := io.ReadAll(response.Body)
 		must(t, err)
-		var text string
+		var text strings.Builder
 		for line := range strings.SplitSeq(string(body), "\n") {
 			var delta struct{ Text string }
 			if data, ok := strings.CutPrefix(line, "data: "); ok {
@@ -50,9 +50,9 @@ func TestEventStreamIsWellFormedInEachHTTPVersion(t *testing.T) {
 			} else if !field.MatchString(line) {
 				t.Errorf("%s: a line is %.100q", version, line)
 			}
-			text += delta.Text
+			text.WriteString(delta.Text)
 		}
-		equal(t, version+": the text", text, strings.Join(pieces, ""))
+		equal(t, version+": the text", text.String(), strings.Join(pieces, ""))
 		equal(t, version+": ends", strings.Count(string(body), "event: done\n"), 1)
 	}
 }
