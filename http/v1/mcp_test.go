@@ -241,7 +241,7 @@ func TestMCPSessionThatHangsIsReplaced(t *testing.T) {
 	peer.AddReceivingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
 		return func(ctx context.Context, method string, r sdk.Request) (sdk.Result, error) {
 			if method == "tools/list" && r.GetSession() == stuck.Load() {
-				<-ctx.Done()
+				<-t.Context().Done() // not ctx: a client that hangs up may never send its cancellation
 			}
 			return next(ctx, method, r)
 		}
