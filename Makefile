@@ -8,9 +8,14 @@ GOLANGCI_LINT ?= $(CURDIR)/.tools/bin/golangci-lint
 # Whatever runs without the race detector is compiled in this one way, so that each library is compiled once for it.
 PLAIN := CGO_ENABLED=0 GOFLAGS="$(GOFLAGS) -trimpath"
 
+# Two kinds of generated code would take much of the race detector's time, and have nothing for it to find:
+# SQLite and QuickJS keep their data outside Go's heap, and of Feishu's services hardly any is ever called.
+RACE := -race -gcflags='modernc.org/sqlite/lib=-race=false' -gcflags='modernc.org/lib...=-race=false' \
+	-gcflags='github.com/larksuite/oapi-sdk-go/v3/service/...=-race=false -N -l'
+
 WEB_SOURCES := $(shell find web -type f -not -path 'web/node_modules/*' -not -path 'web/dist/*' -not -name schema.d.ts)
 
-.PHONY: run build dist test lint bench soak cluster chaos
+.PHONY: run build dist test test-search lint bench soak cluster chaos
 
 run: build
 	bin/larkpal serve
@@ -34,16 +39,20 @@ dist: web/dist/index.html
 # Tests that need a program which is missing are skipped, or with CI=true fail. The linter runs vet.
 # The libraries are compiled first: beside that, a test's node can stall for longer than its lease.
 test: build
-	go build -race ./...
-	go test -race -vet=off -parallel 4 -timeout 8m ./...
+	go build $(RACE) ./...
+	go test $(RACE) -vet=off -parallel 4 -timeout 8m ./...
 	$(PLAIN) go test -vet=off -run PDF ./adapters/document
-	cd cmd/bench && go test -race -vet=off ./...
+	cd cmd/bench && go test $(RACE) -vet=off ./...
 	$(PLAIN) go build -o bin/devcluster ./cmd/devcluster
 	cd web && npm test && npm run test:browser
 	@command -v redis-server >/dev/null || echo 'Skipped the Redis and cluster tests: install redis-server.'
 	@command -v bwrap >/dev/null || echo 'Skipped the Claude Code tests: install bubblewrap.'
 	@command -v nginx >/dev/null || test -x /usr/sbin/nginx || echo 'Skipped the balancer test: install nginx.'
 	@command -v initdb >/dev/null || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || echo 'Skipped the PostgreSQL and cluster tests: install PostgreSQL.'
+
+# For a PostgreSQL with pgvector, first on the PATH.
+test-search:
+	go test $(RACE) -vet=off -count 1 -run 'TestSearchIsTheSame|TestKnowledgeBases/across' . ./http/v1
 
 lint: $(GOLANGCI_LINT) build
 	$(PLAIN) $(GOLANGCI_LINT) run ./...
