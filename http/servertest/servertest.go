@@ -60,7 +60,10 @@ type Node struct {
 // Start serves with variables that are given in pairs. A nil script leaves the runtime to them.
 func Start(t testing.TB, answer Script, variables ...string) *Node {
 	t.Helper()
-	vars := map[string]string{"HOME": t.TempDir(), "LARKPAL_API_SECRET": Secret, "LARKPAL_SHUTDOWN_GRACE": "0s", "LARKPAL_RATE_LIMITS": "off"}
+	vars := map[string]string{
+		"HOME": t.TempDir(), "LARKPAL_API_SECRET": Secret, "LARKPAL_SHUTDOWN_GRACE": "0s", "LARKPAL_RATE_LIMITS": "off",
+		"LARKPAL_PING_INTERVAL": "10m", // a test's idle sockets answer no ping, however slow the machine
+	}
 	for pair := range slices.Chunk(variables, 2) {
 		vars[pair[0]] = pair[1]
 	}
