@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -17,8 +18,14 @@ import (
 	"github.com/larkpal/larkpal/protocol"
 )
 
-// pasteGap is the longest pause between lines that still count as one prompt.
-const pasteGap = 30 * time.Millisecond
+const (
+	// pasteGap is the longest pause between lines that still count as one prompt.
+	pasteGap = 30 * time.Millisecond
+	// maxLine is just under the 4,095 bytes that Linux keeps of a typed line. It drops the rest without a sign.
+	maxLine = 4000
+)
+
+var errLongLine = errors.New("nothing was sent, since a terminal cuts lines of over 4,000 bytes: break the line, or pipe the text into larkpal chat")
 
 // Why an answer is not whole.
 var (
@@ -71,12 +78,16 @@ func (c *Chat) Converse(ctx context.Context) error {
 		if s.row, err = empty, nil; strings.TrimSpace(prompt) == "" {
 			continue
 		}
-		if err = c.Answer(ctx, prompt); errors.Is(err, ErrLeft) {
+		if slices.ContainsFunc(strings.Split(prompt, "\n"), mayBeCut) {
+			err = errLongLine
+		} else if err = c.Answer(ctx, prompt); errors.Is(err, ErrLeft) {
 			return err
 		}
 	}
 	return nil
 }
+
+func mayBeCut(line string) bool { return len(line) > maxLine }
 
 func (c *Chat) readPrompt() (prompt string, ok bool) {
 	lines := c.ahead
@@ -175,6 +186,9 @@ func (c *Chat) attend(ctx context.Context, run *client.Run, events <-chan client
 				c.Lines = nil
 			case len(d.pending) == 0: // so it can never approve what the user has yet to see
 				c.ahead = append(c.ahead, line)
+			case mayBeCut(line):
+				d.row = empty
+				d.note("%v", errLongLine)
 			default:
 				d.row = empty
 				err = d.reply(ctx, line)

@@ -135,6 +135,26 @@ func TestConversation(t *testing.T) {
 	}
 }
 
+func TestLineThatTheTerminalCutIsNotSent(t *testing.T) {
+	t.Parallel()
+	ann := servertest.Start(t, script).User("ann")
+	s := sit(t, ann)
+	cut, whole := strings.Repeat("长", 4095/3), strings.Repeat("x", 4000)
+	s.sees("> ", cut)
+	s.sees("nothing was sent")
+	s.sees("> ", whole)
+	s.sees(`= "` + whole + `"`)
+	s.sees("> ", "questions")
+	s.sees("Answer (", cut)
+	s.sees("nothing was sent")
+	s.sees("Which?", "1")
+	s.sees("When?", "now")
+	s.sees("= allowed map[When?:now Which?:tea]")
+	if history := ann.History(s.Conversation); len(history) != 4 {
+		t.Errorf("got %d messages, want two turns", len(history))
+	}
+}
+
 func TestServerCannotDriveTheTerminal(t *testing.T) {
 	t.Parallel()
 	s := sit(t, servertest.Start(t, script).User("ann"))
