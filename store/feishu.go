@@ -35,18 +35,20 @@ func (s *Store) AddLetter(ctx context.Context, l ledger.Letter) error {
 		return protocol.Errorf(protocol.CodeTooMany, "%d prompts are already waiting in this conversation", ledger.MaxWaiting)
 	}
 	return s.write(ctx).exec(`
-		INSERT INTO feishu_letters (id, fingerprint, place, sent_at, postponed, due_at, body) VALUES (?, ?, ?, ?, 0, 0, ?) ON CONFLICT DO NOTHING`,
+		INSERT INTO feishu_letters (id, fingerprint, place, sent_at, postponed, due_at, body) VALUES (?, ?, ?, ?, 0, {now}, ?) ON CONFLICT DO NOTHING`,
 		l.ID, l.Fingerprint, l.Place.Key(), l.SentAt.UnixMicro(), toJSON(l))
 }
 
-// NextLetters implements [ledger.Store].
+// NextLetters implements [ledger.Store]. Feishu's clock has only milliseconds. Among letters
+// of the same one, a postponed letter stays first, and the others are due as they came.
 func (s *Store) NextLetters(ctx context.Context, limit int) ([]ledger.Letter, error) {
 	rows, err := all[struct {
 		Postponed int    `db:"postponed"`
 		Body      []byte `db:"body"`
 	}](s.read(ctx), `
 		SELECT postponed, body FROM feishu_letters AS letter WHERE closed_at IS NULL AND due_at <= (SELECT {now})
-		AND NOT EXISTS (SELECT 1 FROM feishu_letters WHERE closed_at IS NULL AND place = letter.place AND (sent_at, id) < (letter.sent_at, letter.id))
+		AND NOT EXISTS (SELECT 1 FROM feishu_letters WHERE closed_at IS NULL AND place = letter.place
+			AND (sent_at, -postponed, due_at, id) < (letter.sent_at, -letter.postponed, letter.due_at, letter.id))
 		ORDER BY sent_at LIMIT ?`, limit)
 	letters := make([]ledger.Letter, len(rows))
 	for i, row := range rows {

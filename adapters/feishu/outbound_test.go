@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -235,6 +236,43 @@ func TestTroubleMidRun(t *testing.T) {
 		next()
 		w.final(direct(ann), name+": one two three")
 	}
+}
+
+func TestRepliesKeepTheirOrder(t *testing.T) {
+	w := start(t)
+	repliesTo := func(chat string) (ids []string) {
+		for _, m := range w.lark.Messages(chat) {
+			ids = append(ids, m.ReplyTo)
+		}
+		return ids
+	}
+
+	// All are sent in one millisecond. The first reply has to be tried again, and its answer outlasts the others.
+	w.refuseOnce("create", feishutest.Refusal{Status: http.StatusBadGateway})
+	next := w.onPaused("long", "one", " two")
+	var sent []string
+	now := time.Now()
+	for _, text := range []string{"long", "/help", "second", "/status", "third"} {
+		event := w.lark.Compose(incoming{From: ann, Text: text, SentAt: now})
+		chattest.Eventually(t, "an acknowledgement", func() bool { return w.lark.Push(event) == nil })
+		sent = append(sent, event.Message)
+	}
+	chattest.Eventually(t, "all have a reply", func() bool { return len(repliesTo(direct(ann))) == len(sent) })
+	if got := repliesTo(direct(ann)); !slices.Equal(got, sent) {
+		t.Errorf("replied to %q, want %q", got, sent)
+	}
+	next()
+
+	// A reply that never gets through does not silence the chat.
+	w.lark.Intercept(func(c feishutest.Call) *feishutest.Refusal {
+		if strings.Contains(c.Body, "tenantKey") {
+			return &feishutest.Refusal{Status: http.StatusBadGateway}
+		}
+		return nil
+	})
+	w.lark.Say(incoming{From: bob, Text: "/status"})
+	w.say(bob, "hello", "re: hello")
+	w.lacks(w.transcript(direct(bob)), "tenantKey")
 }
 
 func TestTroubleAtTheStart(t *testing.T) {

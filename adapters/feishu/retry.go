@@ -7,8 +7,12 @@ import (
 	"github.com/larkpal/larkpal/adapters/feishu/rest"
 )
 
-// patience is how long a delivery that keeps failing is tried: as long as a card can be changed.
-const patience = 14 * 24 * time.Hour
+const (
+	// patience is how long a delivery that keeps failing is tried: as long as a card can be changed.
+	patience = 14 * 24 * time.Hour
+	// retriesInTurn is how often it is tried again before later ones go ahead, which takes half a minute.
+	retriesInTurn = 5
+)
 
 // insist repeats write in ever plainer forms for as long as its content may be why Feishu refuses it.
 func insist(form *ledger.Form, write func() error) error {

@@ -74,10 +74,11 @@ type term struct {
 	readers, writers crew
 	deliveryBell     hub.Bell
 	mirrored         time.Time // up to when runs have been looked at; only mirror uses it
+	lines            lines     // only startWriters uses it
 }
 
 func (b *Bot) beginTerm(length time.Duration) *term {
-	t := &term{Bot: b, deliveryBell: hub.NewBell()}
+	t := &term{Bot: b, deliveryBell: hub.NewBell(), lines: lines{}}
 	t.ctx, t.cancel = context.WithCancel(context.Background())
 	t.deadline = time.AfterFunc(length, t.cancel)
 	second := b.cfg.Timing.Second
@@ -128,9 +129,17 @@ func (t *term) readLetters(ctx context.Context) error {
 func (t *term) startWriters(ctx context.Context) error {
 	busy := t.writers.jobs()
 	open, err := t.cfg.Store.OpenDeliveries(ctx, maxWriters)
+	t.lines.prune()
 	for _, id := range open {
-		if !busy[id] {
-			t.writers.start(id, func() { t.deliver(t.ctx, id) })
+		if busy[id] {
+			continue
+		}
+		switch d, err := t.cfg.Store.OpenDelivery(ctx, id); {
+		case d != nil:
+			turn := t.lines.join(t.ctx, d.Place)
+			t.writers.start(id, func() { t.deliver(t.ctx, d, turn) })
+		case err != nil: // later ones must not get ahead of it
+			return err
 		}
 	}
 	return err

@@ -18,19 +18,19 @@ import (
 type writer struct {
 	*Bot
 	d    *ledger.Delivery
+	turn turn
 	link string
 	// failures counts the attempts since Feishu last took something, and refusals those that it has refused outright.
 	failures, refusals int
 	stream             stream
 }
 
-// deliver returns when a delivery is closed, or ctx ends.
-func (b *Bot) deliver(ctx context.Context, id string) {
-	d, _ := b.cfg.Store.OpenDelivery(ctx, id) // after an error, the next round starts another writer
-	if d == nil {
-		return
-	}
-	w := &writer{Bot: b, d: d, link: b.cfg.ConsoleURL, stream: stream{sequence: d.Sequence}}
+// deliver returns when a delivery is closed, or ctx ends. It keeps its turn until
+// the chat shows something of it, or it seems that this may take long.
+func (b *Bot) deliver(ctx context.Context, d *ledger.Delivery, turn turn) {
+	turn.await()
+	defer turn.pass()
+	w := &writer{Bot: b, d: d, turn: turn, link: b.cfg.ConsoleURL, stream: stream{sequence: d.Sequence}}
 	for ; ; w.failures++ {
 		err := w.attempt(ctx)
 		if ctx.Err() != nil || errors.Is(err, ledger.ErrDeposed) {
@@ -40,11 +40,14 @@ func (b *Bot) deliver(ctx context.Context, id string) {
 			break
 		}
 		if hopeless(err) || time.Since(d.CreatedAt) > patience {
-			b.cfg.Log.WarnContext(ctx, "a delivery to Feishu is given up", "delivery", id, "error", err)
+			b.cfg.Log.WarnContext(ctx, "a delivery to Feishu is given up", "delivery", d.ID, "error", err)
 			break
 		}
 		if w.failures == 0 {
-			b.cfg.Log.WarnContext(ctx, "a delivery to Feishu will be tried again", "delivery", id, "error", err)
+			b.cfg.Log.WarnContext(ctx, "a delivery to Feishu will be tried again", "delivery", d.ID, "error", err)
+		}
+		if w.failures >= retriesInTurn || rest.FaultOf(err) != rest.Passing {
+			turn.pass()
 		}
 		hub.Sleep(ctx, w.pauseAfter(err))
 	}
@@ -114,6 +117,7 @@ func (w *writer) accompany(ctx context.Context, stored *protocol.Run) (*protocol
 		if only := w.d.Requests[w.d.Approval]; r.Status.Ended() || only != nil && only.Settled {
 			return r, nil
 		}
+		w.turn.pass()
 		next := f.changed
 		if streaming {
 			switch wrote, err := w.update(ctx, f, r); {
