@@ -54,6 +54,8 @@ test: build
 test-search:
 	go test $(RACE) -vet=off -count 1 -run 'TestSearchIsTheSame|TestKnowledgeBases/across' . ./http/v1
 
+# The linter's cache holds absolute paths, so with that of another checkout it misses the nolint comments.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache
 lint: $(GOLANGCI_LINT) build
 	$(PLAIN) $(GOLANGCI_LINT) run ./...
 	cd cmd/bench && $(PLAIN) $(GOLANGCI_LINT) run ./...
