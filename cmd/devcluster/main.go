@@ -20,6 +20,7 @@ import (
 	"text/template"
 	"time"
 
+	"github.com/larkpal/larkpal/adapters/porttest"
 	"github.com/larkpal/larkpal/adapters/redis/redistest"
 	"github.com/larkpal/larkpal/store/pgtest"
 )
@@ -58,6 +59,9 @@ type cluster struct {
 
 func (c *cluster) run(ctx context.Context) (err error) {
 	if c.binary, err = filepath.Abs(c.binary); err != nil {
+		return err
+	}
+	if c.Listen, err = freeAddress(c.Listen); err != nil {
 		return err
 	}
 	if c.dir, err = os.MkdirTemp("", "larkpal-cluster-"); err != nil {
@@ -124,10 +128,6 @@ func (c *cluster) startNode(ctx context.Context) (*exec.Cmd, error) {
 }
 
 func (c *cluster) startNginx(ctx context.Context) (*exec.Cmd, error) {
-	var err error
-	if c.Listen, err = freeAddress(c.Listen); err != nil {
-		return nil, err
-	}
 	var conf strings.Builder
 	if err := template.Must(template.New("").Parse(nginxTemplate)).Execute(&conf, c); err != nil {
 		return nil, err
@@ -150,6 +150,10 @@ func nginxProgram() string {
 
 // freeAddress checks that nothing listens at an address, and fills in a port of 0.
 func freeAddress(address string) (string, error) {
+	if host, open := strings.CutSuffix(address, ":0"); open {
+		port, err := porttest.Reserve()
+		return host + ":" + port, err
+	}
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return "", err

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"os/user"
@@ -17,6 +16,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/larkpal/larkpal/adapters/porttest"
 )
 
 // ErrNotInstalled says that the machine has no PostgreSQL server.
@@ -25,7 +26,7 @@ var ErrNotInstalled = errors.New("PostgreSQL's initdb is not installed")
 // Server is a PostgreSQL process. It must be closed.
 type Server struct {
 	bin, dir  string
-	port      int
+	port      string
 	as        *syscall.Credential
 	process   *exec.Cmd
 	databases atomic.Int64
@@ -83,18 +84,14 @@ func (s *Server) initialise() error {
 	return nil
 }
 
-func (s *Server) pickPort() error {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return err
-	}
-	s.port = listener.Addr().(*net.TCPAddr).Port
-	return listener.Close()
+func (s *Server) pickPort() (err error) {
+	s.port, err = porttest.Reserve()
+	return err
 }
 
 // Resume starts the server again after Crash, with its data and on its port.
 func (s *Server) Resume() error {
-	process := s.command("postgres", "-h", "127.0.0.1", "-p", strconv.Itoa(s.port), "-k", "", "-N", "200")
+	process := s.command("postgres", "-h", "127.0.0.1", "-p", s.port, "-k", "", "-N", "200")
 	if err := process.Start(); err != nil {
 		return err
 	}
@@ -136,7 +133,7 @@ func (s *Server) NewDatabase() (string, error) {
 }
 
 func (s *Server) url(database string) string {
-	return fmt.Sprintf("postgres://larkpal@127.0.0.1:%d/%s?sslmode=disable", s.port, database)
+	return fmt.Sprintf("postgres://larkpal@127.0.0.1:%s/%s?sslmode=disable", s.port, database)
 }
 
 func (s *Server) exec(statement string) error {

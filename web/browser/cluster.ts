@@ -1,7 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
-import { createServer, type AddressInfo } from "node:net";
 import path from "node:path";
 import { createInterface } from "node:readline";
 import { onTestFinished } from "vitest";
@@ -28,7 +27,7 @@ export class Cluster {
   }
 
   static async start(model: Record<string, string>): Promise<Cluster> {
-    const child = spawn(devcluster, ["-binary", binary, "-listen", await freeAddress()], {
+    const child = spawn(devcluster, ["-binary", binary, "-listen", "127.0.0.1:0"], {
       env: { ...model, PATH: process.env.PATH },
     });
     let log = "";
@@ -47,12 +46,4 @@ export class Cluster {
     }
     throw new Error(`${devcluster} printed no sign-in link:\n${log}`);
   }
-}
-
-async function freeAddress(): Promise<string> {
-  const probe = createServer().listen(0, "127.0.0.1");
-  await once(probe, "listening");
-  const { port } = probe.address() as AddressInfo;
-  await once(probe.close(), "close");
-  return `127.0.0.1:${port}`;
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
+
+	"github.com/larkpal/larkpal/adapters/porttest"
 )
 
 const (
@@ -57,7 +59,7 @@ func (s *Server) awaitSlots() error { return s.await("cluster_state:ok", "CLUSTE
 
 // addServer starts a server without slots and introduces it to the others.
 func (c *Cluster) addServer() (*Server, error) {
-	bus, err := freePort()
+	bus, err := porttest.Reserve()
 	if err != nil {
 		return nil, err
 	}

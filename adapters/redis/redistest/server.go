@@ -15,6 +15,8 @@ import (
 	"time"
 
 	goredis "github.com/redis/go-redis/v9"
+
+	"github.com/larkpal/larkpal/adapters/porttest"
 )
 
 // ErrNotInstalled says that the machine has no Redis server.
@@ -54,7 +56,7 @@ func Start(dir string, options ...Option) (*Server, error) {
 func start(dir string, access access, config []string, args ...string) (*Server, error) {
 	s := &Server{access: access, args: args}
 	var err error
-	if s.port, err = freePort(); err != nil {
+	if s.port, err = porttest.Reserve(); err != nil {
 		return nil, err
 	}
 	if s.dir, err = os.MkdirTemp(dir, "redis-"); err != nil {
@@ -69,16 +71,6 @@ func start(dir string, access access, config []string, args ...string) (*Server,
 		return nil, err
 	}
 	return s, nil
-}
-
-func freePort() (string, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
-	}
-	defer listener.Close()
-	_, port, err := net.SplitHostPort(listener.Addr().String())
-	return port, err
 }
 
 // Resume starts the server again after Crash, empty and on its port.
