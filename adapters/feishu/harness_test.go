@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"flag"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,6 +16,7 @@ import (
 	"github.com/larkpal/larkpal"
 	"github.com/larkpal/larkpal/adapters/feishu"
 	"github.com/larkpal/larkpal/adapters/feishu/feishutest"
+	"github.com/larkpal/larkpal/adapters/porttest"
 	"github.com/larkpal/larkpal/http/chattest"
 	"github.com/larkpal/larkpal/http/servertest"
 	"github.com/larkpal/larkpal/hub/run"
@@ -249,6 +249,14 @@ func isFinal(m message) bool {
 	return !m.Streaming && m.Buttons["Stop"] == nil && m.Buttons["停止"] == nil
 }
 
+// push delivers events in order, each until it is acknowledged.
+func (w *world) push(events ...feishutest.Event) {
+	w.Helper()
+	for _, e := range events {
+		chattest.Eventually(w, "an acknowledgement", func() bool { return w.lark.Push(e) == nil })
+	}
+}
+
 // exchange sends a message and returns the finished reply.
 func (w *world) exchange(in incoming) message {
 	w.Helper()
@@ -319,12 +327,11 @@ func (w *world) calls(api string) (n int) {
 	return n
 }
 
-// closedAddress is a loopback address at which nothing listens any more.
+// closedAddress is a loopback address at which nothing listens.
 func closedAddress(t *testing.T) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	port, err := porttest.Reserve()
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer listener.Close()
-	return listener.Addr().String()
+	return "127.0.0.1:" + port
 }

@@ -103,7 +103,7 @@ func TestSlowDownloadsHoldUpNoAnswer(t *testing.T) {
 		in := file("a.txt", "a")
 		in.From = fmt.Sprint("ou_", i)
 		event := w.lark.Compose(in)
-		chattest.Eventually(t, "an acknowledgement", func() bool { return w.lark.Push(event) == nil })
+		w.push(event)
 	}
 	w.say(bob, "meanwhile", "re: meanwhile")
 	if n := w.calls("download"); n > 4 {
@@ -238,12 +238,7 @@ func TestRepeatsAndOutages(t *testing.T) {
 	w := start(t)
 	in := incoming{From: ann, Text: "once", SentAt: time.Now()}
 	event := w.lark.Compose(in)
-	push := func(events ...feishutest.Event) {
-		for _, e := range events {
-			chattest.Eventually(t, "an acknowledgement", func() bool { return w.lark.Push(e) == nil })
-		}
-	}
-	push(event, event, w.lark.Compose(in)) // the last has another id
+	w.push(event, event, w.lark.Compose(in)) // the last has another id
 	w.final(direct(ann), "re: once")
 
 	w.lark.SetOffline(true)
@@ -255,7 +250,7 @@ func TestRepeatsAndOutages(t *testing.T) {
 	w.lark.Say(incoming{From: ann, Text: "while down", SentAt: time.Now().Add(-time.Hour)})
 	w.resume(w.node.Config)
 	w.final(direct(ann), "re: while down")
-	push(event, w.lark.Compose(incoming{From: ann, Text: "from last week", SentAt: time.Now().Add(-8 * 24 * time.Hour)}), w.lark.Compose(incoming{From: ann, Tenant: "other", Text: "from outside"}))
+	w.push(event, w.lark.Compose(incoming{From: ann, Text: "from last week", SentAt: time.Now().Add(-8 * 24 * time.Hour)}), w.lark.Compose(incoming{From: ann, Tenant: "other", Text: "from outside"}))
 	w.say(ann, "last")
 	if want := []string{"once", "while offline", "while down", "last"}; !slices.Equal(w.asked(), want) || len(w.lark.Messages(direct(ann))) != len(want) {
 		t.Errorf("asked %q and said %q", w.asked(), w.transcript(direct(ann)))

@@ -254,7 +254,7 @@ func TestRepliesKeepTheirOrder(t *testing.T) {
 	now := time.Now()
 	for _, text := range []string{"long", "/help", "second", "/status", "third"} {
 		event := w.lark.Compose(incoming{From: ann, Text: text, SentAt: now})
-		chattest.Eventually(t, "an acknowledgement", func() bool { return w.lark.Push(event) == nil })
+		w.push(event)
 		sent = append(sent, event.Message)
 	}
 	chattest.Eventually(t, "all have a reply", func() bool { return len(repliesTo(direct(ann))) == len(sent) })
