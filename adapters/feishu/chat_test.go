@@ -200,7 +200,10 @@ func TestApprovals(t *testing.T) {
 	w.settled(group, huge, "Expired")
 
 	w.onAsk("late", protocol.Approval{ToolName: "Bash", ExpiresAt: time.Now()})
-	w.has(w.exchange(mention(ann, "late")).Text, "late was expired")
+	late := w.lark.Say(mention(ann, "late")) // its request may show for a moment, which is a reply too
+	if answer := w.final(group, "late was expired"); answer.ReplyTo != late {
+		t.Errorf("the answer replies to %q, want %q", answer.ReplyTo, late)
+	}
 }
 
 func TestQuestions(t *testing.T) {
